@@ -1,0 +1,1 @@
+"""KernelBench's files, read and mapped to rows and manifests. Nothing here does I/O on a source."""

@@ -1,0 +1,208 @@
+"""Work out a module's constants from its syntax tree, with bounded arithmetic and no execution."""
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kernelindex_etl.model.limits import SAFE_INTEGER
+
+_MAX_ITEMS = 256
+_MAX_EXPONENT = 64
+_OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {"int": int, "float": float, "min": min, "max": max}
+
+
+class UnknownError(Exception):
+    """A value that only running the code would give."""
+
+    def __init__(self, node: ast.AST, cause: str | None = None) -> None:
+        cause = cause or f"`{ast.unparse(node):.80}` cannot be known without running the code"
+        super().__init__(f"line {getattr(node, 'lineno', 1)}: {cause}")
+
+
+class Number(NamedTuple):
+    value: int | float
+    constant: str | None = None  # the module-level name that it was read through
+
+
+class Imported(NamedTuple):
+    """Something reached through an import, such as `torch.float16`."""
+
+    path: str
+
+
+class Scope:
+    """Names and their values: `Number`, `Imported`, lists of values, and whatever a subclass adds."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, Any] = {}
+
+    def evaluate(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+                return _bounded(node, value)
+            case ast.Name(id=name) if name in self.names:
+                return self.names[name]
+            case ast.Tuple(elts=items) | ast.List(elts=items):
+                return self.sequence(items)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+                value = self.number(node.operand)
+                return Number(-value if isinstance(node.op, ast.USub) else value)
+            case ast.BinOp():
+                return self.combine(node, self.evaluate(node.left), self.evaluate(node.right))
+            case ast.Attribute():
+                return self.attribute(node, self.evaluate(node.value))
+            case ast.Subscript():
+                return self._subscript(node)
+            case ast.Call(func=ast.Name(id=name), args=[_, *_], keywords=[]) if name in _FUNCTIONS:
+                return _apply(node, _FUNCTIONS[name], *map(self.number, node.args))
+        raise UnknownError(node)
+
+    def number(self, node: ast.expr) -> Any:
+        value = self.evaluate(node)
+        if not isinstance(value, Number):
+            raise UnknownError(node)
+        return value.value
+
+    def sequence(self, nodes: list[ast.expr]) -> list[Any]:
+        items: list[Any] = []
+        for node in nodes:
+            part = self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            if not isinstance(part, list) or len(items) + len(part) > _MAX_ITEMS:
+                raise UnknownError(node)
+            items += part
+        return items
+
+    def attribute(self, node: ast.Attribute, owner: Any) -> Any:
+        if isinstance(owner, Imported):
+            return Imported(f"{owner.path}.{node.attr}")
+        raise UnknownError(node)
+
+    def combine(self, node: ast.BinOp, left: Any, right: Any) -> Any:
+        match left, node.op, right:
+            case Number(), ast.Pow() | ast.LShift(), Number() if abs(right.value) > _MAX_EXPONENT:
+                raise UnknownError(node, "the arithmetic is too large")
+            case Number(), _, Number() if type(node.op) in _OPERATORS:
+                return _apply(node, _OPERATORS[type(node.op)], left.value, right.value)
+            case list(), ast.Add(), list() if len(left) + len(right) <= _MAX_ITEMS:
+                return left + right
+            case list(), ast.Mult(), Number(value=int(times)) if len(left) * abs(times) <= _MAX_ITEMS:
+                return left * times
+        raise UnknownError(node)
+
+    def _subscript(self, node: ast.Subscript) -> Any:
+        items = self.evaluate(node.value)
+        if isinstance(node.slice, ast.Slice):
+            bounds = (node.slice.lower, node.slice.upper, node.slice.step)
+            index = slice(*(bound and self.number(bound) for bound in bounds))
+        else:
+            index = self.number(node.slice)
+        try:
+            if isinstance(items, list):
+                return items[index]
+        except (IndexError, TypeError, ValueError):
+            pass
+        raise UnknownError(node)
+
+    def run(self, statement: ast.stmt) -> None:
+        """Take in one statement. Whatever it may change in a way that is not followed becomes unknown."""
+        match statement:
+            case ast.Import():
+                for alias in statement.names:
+                    top = alias.name.partition(".")[0]
+                    self.names[alias.asname or top] = Imported(alias.name if alias.asname else top)
+            case ast.ImportFrom():
+                for alias in statement.names:
+                    self.names[alias.asname or alias.name] = Imported(f"{statement.module}.{alias.name}")
+            case ast.Assign(targets=targets, value=value):
+                self._assign(targets, value)
+            case ast.AnnAssign(target=target, value=value):
+                if value:
+                    self._assign([target], value)
+            case ast.AugAssign(target=ast.Name(id=name)) if not isinstance(self.names.get(name), list):
+                value = ast.copy_location(
+                    ast.BinOp(statement.target, statement.op, statement.value), statement
+                )
+                self._assign([statement.target], value)
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                self.names.pop(name, None)
+            case _:
+                self._forget(statement)
+
+    def _assign(self, targets: list[ast.expr], node: ast.expr) -> None:
+        for target in targets:
+            if isinstance(target, ast.Attribute | ast.Subscript):
+                self._forget(target)
+        try:
+            value = self.evaluate(node)
+        except UnknownError as error:
+            self._forget(node)
+            value = error
+        for target in targets:
+            self.bind(target, value)
+
+    def bind(self, target: ast.expr, value: Any) -> None:
+        match target:
+            case ast.Name(id=name) if not isinstance(value, UnknownError):
+                self.names[name] = self.named(name, value)
+            case ast.Tuple(elts=parts) | ast.List(elts=parts) if type(value) is list and len(value) == len(
+                parts
+            ):
+                for part, item in zip(parts, value, strict=True):
+                    self.bind(part, item)
+            case _:
+                self._forget(target)
+
+    def named(self, name: str, value: Any) -> Any:
+        return Number(value.value, name) if isinstance(value, Number) else value
+
+    def _forget(self, code: ast.AST) -> None:
+        """Drop the names that `code` binds, and every alias of a value that it may change in place."""
+        for node in ast.walk(code):
+            match node:
+                case ast.Name(id=name, ctx=ast.Store() | ast.Del()):
+                    changed = self.names.pop(name, None) if isinstance(code, ast.AugAssign) else None
+                    self.names.pop(name, None)
+                case (
+                    ast.Call(func=ast.Attribute(value=ast.Name(id=name)))
+                    | ast.Subscript(value=ast.Name(id=name), ctx=ast.Store() | ast.Del())
+                    | ast.Attribute(value=ast.Name(id=name), ctx=ast.Store())
+                ):
+                    changed = self.names.get(name)
+                case _:
+                    continue
+            if changed is not None and not isinstance(changed, Number | Imported):
+                self.names = {name: value for name, value in self.names.items() if value is not changed}
+
+
+def _apply(node: ast.expr, function: Callable[..., Any], *numbers: float) -> Number:
+    try:
+        return _bounded(node, function(*numbers))
+    except (ArithmeticError, TypeError, ValueError):
+        raise UnknownError(node) from None
+
+
+def _bounded(node: ast.expr, value: Any) -> Number:
+    if isinstance(value, complex) or not abs(value) <= SAFE_INTEGER:
+        raise UnknownError(node, "the arithmetic is too large")
+    return Number(value)
+
+
+def module_scope(tree: ast.Module) -> Scope:
+    scope = Scope()
+    for statement in tree.body:
+        # KernelBench never runs a problem as a script.
+        if not (isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"):
+            scope.run(statement)
+    return scope

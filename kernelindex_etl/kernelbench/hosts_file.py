@@ -1,0 +1,112 @@
+"""Read a hosts file: declarations per host, and additions to the GPU table, in TOML."""
+
+import json
+import tomllib
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from kernelindex_etl.kernelbench.gpus import builtin_gpus, describe_gpu
+from kernelindex_etl.kernelbench.names import normal_precision
+from kernelindex_etl.model.catalog import Gpu
+from kernelindex_etl.model.declarations import Declaration
+from kernelindex_etl.model.errors import KernelIndexError, suggest
+from kernelindex_etl.model.manifests import ShortText, Text, Token
+
+
+def _as_utc(value: Any) -> Any:
+    if isinstance(value, str):
+        value = datetime.fromisoformat(value)
+    if type(value) is date:
+        return datetime.combine(value, time())
+    if isinstance(value, datetime) and value.tzinfo:
+        value = value.astimezone(UTC).replace(tzinfo=None)
+    return value.replace(microsecond=0) if isinstance(value, datetime) else value
+
+
+def _as_precision(value: Any) -> Any:
+    return normal_precision(value) if isinstance(value, str) else value
+
+
+class _Table(BaseModel):
+    # Strict, because TOML reads an unquoted torch = 2.10 as the number 2.1.
+    model_config = ConfigDict(extra="forbid", strict=True, str_min_length=1)
+
+
+class _Host(_Table):
+    provider: ShortText | None = None
+    architecture: Token | None = None
+    precision: Annotated[Literal["fp32", "tf32", "fp16", "bf16"], BeforeValidator(_as_precision)] | None = (
+        None
+    )
+    hardware: Text | None = None
+    timer: Token | None = None
+    torch: ShortText | None = None
+    cuda: ShortText | None = None
+    date: Annotated[datetime, BeforeValidator(_as_utc), Field(ge=datetime(1970, 1, 1))] | None = None
+
+
+class _Gpu(_Table):
+    architecture: Token
+    product: Text | None = None
+    form_factor: ShortText | None = None
+    vendor: Token | None = None
+
+
+class _File(_Table):
+    hosts: dict[str, _Host] = {}
+    gpus: dict[Text, _Gpu] = {}
+
+
+class HostsFile(NamedTuple):
+    hosts: dict[str, Declaration]
+    gpus: dict[str, Gpu]
+
+
+def read_hosts_file(data: bytes, place: str, added_before: dict[str, Gpu]) -> HostsFile:
+    try:
+        document = tomllib.loads(data.decode(json.detect_encoding(data)))
+    except (ValueError, RecursionError) as error:
+        raise KernelIndexError(f"{place}: not valid TOML: {error}. Correct it there.") from None
+    # [my_gpu] is short for [hosts.my_gpu].
+    short = {name: document.pop(name) for name in list(document) if name not in _File.model_fields}
+    if isinstance(document.setdefault("hosts", {}), dict):
+        document["hosts"] |= short
+    try:
+        parsed = _File.model_validate(document)
+    except ValidationError as error:
+        raise KernelIndexError(f"{place}: {_explain(error)}") from None
+    gpus = {name: describe_gpu(name, **row.model_dump()) for name, row in parsed.gpus.items()}
+    _check_gpus(gpus, added_before, place)
+    return HostsFile({name: Declaration(**row.model_dump()) for name, row in parsed.hosts.items()}, gpus)
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    key = ".".join(map(str, first["loc"]))
+    if first["type"] == "extra_forbidden":
+        table = _Gpu if first["loc"][0] == "gpus" else _Host
+        return f"{key} is not a known key. {suggest(str(first['loc'][-1]), table.model_fields)}"
+    remedies = {
+        "string_type": "Put it in quotes.",
+        "string_pattern_mismatch": "Use lower-case letters, digits and underscores.",
+        "model_type": "Put keys under a heading such as [hosts.my_gpu].",
+    }
+    message = "should be a table" if first["type"] == "model_type" else first["msg"]
+    return f"{key}: {message}. {remedies.get(first['type'], 'Correct it there.')}"
+
+
+def _check_gpus(gpus: dict[str, Gpu], added_before: dict[str, Gpu], place: str) -> None:
+    known = added_before | gpus | builtin_gpus()
+    for name, gpu in gpus.items():
+        if known[name] != gpu:
+            raise KernelIndexError(
+                f"{place}: {name} is built in, as {known[name].architecture}. Remove its table."
+            )
+        if twin := next(
+            (other.name for other in known.values() if other[1:] == gpu[1:] and other != gpu), None
+        ):
+            raise KernelIndexError(
+                f"{place}: {name} and {twin} would share an environment. Give {name} a form_factor of its own."
+            )

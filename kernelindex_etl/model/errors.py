@@ -1,0 +1,36 @@
+"""Errors meant for users. Each message names the place, the cause and the way out."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KernelIndexError(Exception):
+    """The work was not done, and the warehouse's data is as it was."""
+
+
+class UsageError(KernelIndexError):
+    """The arguments make no sense, alone or together."""
+
+
+class UnavailableError(KernelIndexError):
+    """A fault that may pass by itself, such as a network error or a busy warehouse."""
+
+
+def suggest(wanted: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names nearest to `wanted`, or the first few of them."""
+    names = sorted(set(known))
+    folded = wanted.casefold()
+    close = get_close_matches(folded, [name.casefold() for name in names], n=5)
+    near = [name for name in names if folded in name.casefold()] or [
+        name for match in dict.fromkeys(close) for name in names if name.casefold() == match
+    ]
+    if near:
+        return f"Did you mean {listed(near)}?"
+    return f"Choose from {listed(names, 15)}." if names else "There are none yet."
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names joined by commas, with a count in place of a long tail."""
+    items = list(names)
+    tail = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + tail

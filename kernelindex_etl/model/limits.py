@@ -1,0 +1,23 @@
+"""Bounds on input. The largest real timing file is under 100 KB, and upstream's archive is 1.6 MB."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 16 * MIB
+JSON_DEPTH = 32
+MODULE_BYTES = MIB
+ARCHIVE_BYTES = 256 * MIB
+UNPACKED_ARCHIVE_BYTES = 1024 * MIB
+
+# Manifests hold JavaScript numbers, and nanoseconds must stay exact in them.
+SAFE_INTEGER = 2**53 - 1
+MILLISECONDS = 1e9
+TRIALS = 2**31 - 1
+
+# KernelIndex's schemas allow 200 characters for a name, and for `<host>/<file name>`.
+NAME_CHARACTERS = 200
+HOST_CHARACTERS = 99
+FILE_NAME_CHARACTERS = 100
+
+
+def in_mib(size: int) -> str:
+    return f"{size // MIB:,} MiB"

@@ -1,0 +1,197 @@
+"""KernelIndex's six kinds of manifest, narrowed to the fields that KernelBench can fill."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from kernelindex_etl.model.limits import NAME_CHARACTERS, SAFE_INTEGER
+
+API_VERSION = "kernelindex.dev/v1alpha1"
+
+Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")]
+Token = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+Text = Annotated[str, Field(max_length=NAME_CHARACTERS)]
+ShortText = Annotated[str, Field(max_length=100)]
+Count = Annotated[int, Field(ge=0, le=SAFE_INTEGER)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True)
+
+
+class Metadata(Part):
+    name: Annotated[Text, Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")]
+    title: Text
+
+
+class Manifest(Part):
+    api_version: Literal["kernelindex.dev/v1alpha1"]
+    kind: str
+    metadata: Metadata
+
+    def document(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class Tensor(Part):
+    shape: Annotated[list[Count | Token], Field(min_length=1)]
+    dtype: Token
+
+
+class Argument(Part):
+    name: Token
+    tensor: Tensor
+
+
+class Artifact(Part):
+    uri: Annotated[str, Field(max_length=2000)]
+    digest: Digest
+
+
+class Reference(Part):
+    language: Token
+    artifact: Artifact
+
+
+class Operation(Part):
+    family: Annotated[ShortText, Field(pattern=r"^[a-z0-9][a-z0-9-]*$")]
+    axes: dict[Token, dict[Literal["role", "type"], Token]]
+    inputs: Annotated[list[Argument], Field(min_length=1)]
+    outputs: Annotated[list[Argument], Field(min_length=1)]
+    semantics: dict[Literal["mutation", "determinism"], Token]
+    reference: Reference
+
+
+class OperationSpec(Manifest):
+    kind: Literal["OperationSpec"]
+    spec: Operation
+
+
+class Scalar(Part):
+    dtype: Token
+    value: int | float
+
+
+class Workload(Part):
+    operation_spec_digest: Digest
+    axes: dict[Token, Count]
+    tensors: dict[Token, Tensor]
+    scalars: dict[Token, Scalar] | None = None
+    correctness: dict[Literal["comparator"], Token]
+
+
+class WorkloadCase(Manifest):
+    kind: Literal["WorkloadCase"]
+    spec: Workload
+
+
+class EntryPoint(Part):
+    language: Token
+    symbol: Text
+    interface: Token
+
+
+class Source(Part):
+    content_digest: Digest
+    file_name: Text
+    size_bytes: Annotated[Count, Field(gt=0)]
+
+
+class Implementation(Part):
+    project_revision: dict[str, str]
+    operation: dict[Literal["specDigest"], Digest]
+    callable: EntryPoint
+    support: dict[Literal["hardwareArchitectures", "dtypes"], list[Token]]
+    source: Source
+    licensing: dict[Literal["declared", "concluded"], Text]
+
+
+class ImplementationRevision(Manifest):
+    kind: Literal["ImplementationRevision"]
+    spec: Implementation
+
+
+class Protocol(Part):
+    harness: dict[Literal["name", "repository"], Text]
+    measurement: dict[Literal["timer", "primaryStatistic"], Token]
+    comparability: dict[Literal["family", "notes"], Annotated[str, Field(max_length=1000)]]
+
+
+class BenchmarkProtocol(Manifest):
+    kind: Literal["BenchmarkProtocol"]
+    spec: Protocol
+
+
+class Hardware(Part):
+    vendor: Token
+    product: Text
+    architecture: Token
+    form_factor: ShortText | None = None
+
+
+class Software(Part):
+    framework: dict[Literal["name", "version"], ShortText] | None = None
+    cuda_toolkit: ShortText | None = None
+
+
+class Environment(Part):
+    hardware: Hardware
+    software: Software
+
+
+class ExecutionEnvironment(Manifest):
+    kind: Literal["ExecutionEnvironment"]
+    spec: Environment
+
+
+class Latency(Part):
+    mean: Count
+    minimum: Count
+    maximum: Count
+    confidence95: tuple[Count, Count]
+
+
+class RunTiming(Part):
+    primary_statistic: Token
+    samples: Annotated[Count, Field(gt=0)]
+    latency_ns: Latency
+
+
+class Measurement(Part):
+    metric: Token
+    unit: Token
+    statistic: Token
+    value: Count
+
+
+class SourceNative(Part):
+    source: Literal["kernelbench"]
+    benchmark: Text
+    external_id: Annotated[str, Field(max_length=500)]
+    metrics: dict[Token, float]
+
+
+class Run(Part):
+    implementation_digest: Digest
+    workload_digest: Digest
+    protocol_digest: Digest
+    environment_digest: Digest
+    status: Literal["passed"]
+    timing: RunTiming
+    measurements: list[Measurement]
+    source_native: SourceNative
+    observed_at: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")]
+
+
+class BenchmarkRun(Manifest):
+    kind: Literal["BenchmarkRun"]
+    spec: Run
+
+
+KINDS: dict[str, type[Manifest]] = {kind.__name__: kind for kind in Manifest.__subclasses__()}
+
+
+def hashed_part(kind: str, spec: Any) -> dict[str, Any]:
+    """What a manifest's digest covers: everything but its metadata."""
+    return {"apiVersion": API_VERSION, "kind": kind, "spec": spec}

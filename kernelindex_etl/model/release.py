@@ -1,0 +1,12 @@
+"""This release's version, and the credit that travels with the data."""
+
+VERSION = "0.1.0"
+
+UPSTREAM = "ScalingIntelligence/KernelBench"
+UPSTREAM_SOURCE = f"github:{UPSTREAM}"
+UPSTREAM_LICENSE = "MIT"
+ATTRIBUTION = (
+    f"Problems and upstream timings come from KernelBench (https://github.com/{UPSTREAM}), MIT licence, "
+    "copyright 2023 Anne Ouyang, Simon Guo and Azalia Mirhoseini, Scaling Intelligence Lab, Stanford "
+    "University. The manifest format and its digests are KernelIndex's (https://kernelindex.com)."
+)

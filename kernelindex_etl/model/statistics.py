@@ -1,0 +1,44 @@
+"""Units, intervals and verdicts."""
+
+import math
+from typing import Literal, NamedTuple
+
+Verdict = Literal["faster", "slower", "tie"]
+
+
+def to_nanoseconds(milliseconds: float) -> int:
+    # KernelIndex rounds halves up, unlike round(), and the result ends up inside digests.
+    return math.floor(milliseconds * 1e6 + 0.5)
+
+
+def half_interval(std: float, trials: int) -> float:
+    """Half the width of the mean's 95% interval, in the unit of `std`."""
+    return 1.96 * std / math.sqrt(trials)
+
+
+def format_duration(nanoseconds: float, digits: int = 3) -> str:
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if nanoseconds >= size:
+            return f"{float(f'{nanoseconds / size:.{digits}g}'):g} {unit}"
+    return f"{nanoseconds:.0f} ns"
+
+
+class Timing(NamedTuple):
+    mean_ns: int
+    std_ns: int
+    trials: int
+
+    @property
+    def rounding_ns(self) -> float:
+        """Half a unit of the third significant digit, which is the last that KernelBench writes."""
+        return 0.5 * 10.0 ** (len(str(self.mean_ns)) - 3)
+
+
+def verdict(candidate: Timing, baseline: Timing, tie_percent: float) -> Verdict:
+    """Whether `candidate` differs from `baseline` beyond noise. The `comparisons` view has this in SQL."""
+    intervals = math.hypot(*(half_interval(t.std_ns, t.trials) for t in (candidate, baseline)))
+    noise = intervals + candidate.rounding_ns + baseline.rounding_ns
+    margin = max(noise, tie_percent * min(candidate.mean_ns, baseline.mean_ns) / 100)
+    if abs(candidate.mean_ns - baseline.mean_ns) <= margin:
+        return "tie"
+    return "faster" if candidate.mean_ns < baseline.mean_ns else "slower"

@@ -1,0 +1,1 @@
+"""The steps that the command line, the Python API and the flows share."""

@@ -1,0 +1,1 @@
+"""Where revisions and bytes come from: GitHub, a git clone or a folder."""

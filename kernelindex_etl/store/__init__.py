@@ -1,0 +1,1 @@
+"""The DuckDB file: its schema, safe reads and writes, and snapshots."""

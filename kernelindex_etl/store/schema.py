@@ -1,0 +1,77 @@
+"""The warehouse's format: numbered migrations, and views that are rebuilt after them."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+
+from kernelindex_etl.model.errors import KernelIndexError
+from kernelindex_etl.store.connection import Connection, identifier
+
+
+def sql_files(folder: str) -> dict[str, str]:
+    """The texts of the SQL files in a folder of `warehouse/`, by stem and in order."""
+    found = sorted(files("kernelindex_etl.warehouse").joinpath(folder).iterdir(), key=lambda file: file.name)
+    return {
+        f.name.removesuffix(".sql"): f.read_text(encoding="utf-8") for f in found if f.name.endswith(".sql")
+    }
+
+
+def newest_format() -> int:
+    return len(sql_files("migrations"))
+
+
+def view_definitions() -> dict[str, str]:
+    """By name. The number in a file's name puts it after the views that it reads."""
+    return {stem.partition("_")[2]: text for stem, text in sql_files("views").items()}
+
+
+def stored_format(connection: Connection, path: Path) -> int:
+    """The format of the database in use: 0 if it is empty. Refuses one that this release must not touch."""
+    try:
+        version: int = connection.execute("SELECT max(version) + 0 FROM etl_store.format").fetchall()[0][0]
+    except (duckdb.CatalogException, duckdb.BinderException):
+        version = 0
+    if not version and _relations(connection):
+        raise KernelIndexError(
+            f"{path} is a DuckDB database, but not a kernelindex-etl warehouse. It was left as it is. "
+            "Name another path with --warehouse."
+        )
+    if version and version > newest_format():
+        raise KernelIndexError(
+            f"{path} has format {version}, from a newer release; this one knows up to {newest_format()}. "
+            "It was left as it is. Upgrade kernelindex-etl."
+        )
+    return version or 0
+
+
+def migrate(connection: Connection, path: Path, start: int, end: int | None = None) -> None:
+    """Bring the tables from one format to a later one. On reaching the newest, build the views."""
+    migrations = list(sql_files("migrations").values())
+    end = end or len(migrations)
+    if start == end:
+        return
+    if start:
+        for name in connection.execute("SELECT views FROM etl_store.format").fetchall()[0][0]:
+            connection.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
+    for script in migrations[start:end]:
+        connection.execute(script)
+    views = view_definitions() if end == len(migrations) else {}
+    if start and (
+        taken := sorted(set(views) & {name for schema, name in _relations(connection) if schema == "main"})
+    ):
+        raise KernelIndexError(
+            f"{path}: this release adds a view named {taken[0]}, and you have a table or view of that name. "
+            "Rename yours with a DuckDB client, then run this again."
+        )
+    if views:
+        connection.execute("\n".join(views.values()))
+    connection.execute("DELETE FROM etl_store.format")
+    connection.execute("INSERT INTO etl_store.format VALUES (?, ?)", [end, list(views)])
+
+
+def _relations(connection: Connection) -> list[tuple[str, str]]:
+    return connection.execute(
+        "SELECT table_schema, lower(table_name) FROM information_schema.tables"
+        " WHERE table_catalog = current_database()"
+    ).fetchall()

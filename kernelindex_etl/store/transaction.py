@@ -1,0 +1,154 @@
+"""Change a warehouse all at once or not at all.
+
+A writer takes the lock file, works on a copy, and renames the copy into place. So a kill or a full disk
+leaves the last good file, and read-only clients, which block DuckDB's own writers, block nothing.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from kernelindex_etl.model.errors import KernelIndexError, UnavailableError
+from kernelindex_etl.model.limits import MIB
+from kernelindex_etl.store.connection import attach, catalog_name, connect, first_line, literal
+from kernelindex_etl.store.reader import exists
+from kernelindex_etl.store.schema import migrate, stored_format
+from kernelindex_etl.store.writer import Writer
+
+_LIVE = '"live warehouse.file"'  # a dot is never part of the name that DuckDB gives a file
+# DuckDB 1.x can open this storage version. The copy is thrown away after a crash, so it needs no log.
+_COPY_OPTIONS = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE no_wal_writes"
+_MEMORY_LIMIT = "768MB"
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f"{path.name}.{suffix}")
+
+
+class Transaction:
+    """Nothing is kept unless `commit` is called."""
+
+    def __init__(self, stack: ExitStack, path: Path, folder: Path, notify: Callable[[str], None]) -> None:
+        self._stack, self._path, self._notify = stack, path, notify
+        self._copy = folder / path.name
+        self._connection = stack.enter_context(connect(folder / "spill"))
+        self._is_prepared = False
+        self.found_format = 0
+
+    def begin(self, target_format: int | None, may_recover: bool) -> Writer:
+        if exists(self._path):
+            self._copy_live_file(may_recover)
+        self._before = self._live_state()
+        name = catalog_name(self._path)
+        self._connection.execute(
+            f"SET memory_limit = '{_MEMORY_LIMIT}'; ATTACH {literal(self._copy)} AS {name} "
+            f"(TYPE duckdb, {_COPY_OPTIONS}); USE {name}; BEGIN"
+        )
+        migrate(self._connection, self._path, self.found_format, target_format)
+        writer = Writer(self._connection, self._path)
+        self._stack.callback(writer.inserter.close)
+        return writer
+
+    def commit(self) -> None:
+        """May be called again after an `UnavailableError`."""
+        if not self._is_prepared:
+            name = catalog_name(self._path)
+            self._connection.execute(f"COMMIT; CHECKPOINT {name}; USE memory; DETACH {name}")
+            sync(self._copy)
+            self._is_prepared = True
+        if self._live_state() != self._before:
+            raise UnavailableError(f"Another program wrote to {self._path} during this load. Run it again.")
+        self._copy.replace(self._path)
+        with suppress(OSError):  # the change is in place; some file systems cannot sync a folder
+            sync(self._path.parent)
+
+    def _copy_live_file(self, may_recover: bool) -> None:
+        connection, path = self._connection, self._path
+        # The read-only attachment stays to the end: it keeps read-write clients, whose work the rename
+        # would lose, from opening the file.
+        self._inspect()
+        log = beside(path, "wal")
+        if log.exists() and may_recover:
+            # A client died with commits in its log. They must go into the file that is copied, and the
+            # log must not outlive that file.
+            connection.execute(f"DETACH {_LIVE}")
+            attach(connection, path, _LIVE, "READ_WRITE", self._notify)
+            connection.execute(f"CHECKPOINT {_LIVE}; DETACH {_LIVE}")
+            self._inspect()
+        if self.found_format:
+            # Closing any descriptor of a file drops this process's locks on it, so this one stays open too.
+            original = self._stack.enter_context(path.open("rb"))
+            with self._copy.open("wb") as copy:
+                shutil.copyfileobj(original, copy, MIB)
+            status = path.stat()
+            self._copy.chmod(status.st_mode)
+            with suppress(OSError):
+                os.chown(self._copy, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+
+    def _inspect(self) -> None:
+        attach(self._connection, self._path, _LIVE, "READ_ONLY", self._notify)
+        self._connection.execute(f"USE {_LIVE}")
+        self.found_format = stored_format(self._connection, self._path)
+        self._connection.execute("USE memory")
+
+    def _live_state(self) -> list[tuple[int, int, int]]:
+        present = [path.stat() for path in (self._path, beside(self._path, "wal")) if path.exists()]
+        return [(status.st_ino, status.st_size, status.st_mtime_ns) for status in present]
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def writing(
+    path: Path, notify: Callable[[str], None], *, is_dry_run: bool = False, target_format: int | None = None
+) -> Iterator[tuple[Writer, Transaction]]:
+    """A migrated copy of the warehouse to change, or a new one. A dry run leaves no trace beside it."""
+    path = path.resolve()
+    try:
+        with ExitStack() as stack:
+            if is_dry_run:
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            else:
+                folder = stack.enter_context(_turn(path, notify))
+            transaction = Transaction(stack, path, folder, notify)
+            yield transaction.begin(target_format, may_recover=not is_dry_run), transaction
+    except (OSError, duckdb.Error) as error:
+        raise KernelIndexError(
+            f"Could not write {path}: {first_line(error)}. Its data is as it was. Check that the folder is "
+            "writable and has room for a second copy of the warehouse, then run this again."
+        ) from None
+
+
+@contextmanager
+def _turn(path: Path, notify: Callable[[str], None]) -> Iterator[Path]:
+    """Queue for the lock, which the system frees when its holder dies. Yields an empty work folder."""
+    exists(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(beside(path, "lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        notify(f"Waiting for another load of {path} to finish")
+        lock.acquire()
+    folder = beside(path, "work")
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        if not exists(path):
+            beside(path, "wal").unlink(missing_ok=True)  # it belongs to a file that has been deleted
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        lock.release()

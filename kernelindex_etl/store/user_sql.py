@@ -1,0 +1,79 @@
+"""Run a user's query without letting it change anything."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import duckdb
+
+from kernelindex_etl.model.errors import KernelIndexError
+from kernelindex_etl.store.reader import Reader
+
+# A read-only attachment still allows COPY TO, a writable ATTACH, EXPORT and INSTALL. So only these kinds
+# run. CREATE can only make temporary objects, and MULTI is how DuckDB parses PIVOT.
+_READING = {"SELECT", "EXPLAIN", "PRAGMA", "CREATE", "MULTI"}
+_COMMENT = r"(?:\s|--[^\n]*|/\*(?:(?!/\*).)*?\*/)*+"
+_EXPLAIN = re.compile(rf"{_COMMENT}EXPLAIN\s+(?:ANALY[SZ]E\s+)?", re.IGNORECASE | re.DOTALL)
+_SAFE_START = re.compile(
+    rf"{_COMMENT}(?:\(|PIVOT|UNPIVOT|WITH|SELECT|FROM|CREATE|PRAGMA\s+(?:table_info|show|database_|version))",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Result(NamedTuple):
+    columns: list[str]
+    rows: Iterator[tuple[Any, ...]]
+
+
+def run_query(reader: Reader, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    """The result of the last statement. Its rows must be taken while `reader` is open."""
+    connection = reader.connection
+    try:
+        if not _check(sql, connection):
+            raise KernelIndexError("The query is empty. Try `SELECT * FROM hosts`.")
+        connection.execute("SET TimeZone = 'UTC'; SET lock_configuration = true")
+        connection.execute(sql, parameters)
+    except duckdb.Error as error:
+        raise _failed(error) from None
+    return Result(_distinct([column[0] for column in connection.description or ()]), _rows(connection))
+
+
+def _check(sql: str, connection: duckdb.DuckDBPyConnection) -> int:
+    statements = connection.extract_statements(sql)
+    for statement in statements:
+        kind, text = statement.type.name, statement.query
+        if kind == "EXPLAIN" and (prefix := _EXPLAIN.match(text)):
+            _check(text[prefix.end() :], connection)  # EXPLAIN ANALYZE runs its statement
+        elif kind not in _READING or (kind != "SELECT" and not _SAFE_START.match(text)):
+            raise KernelIndexError(
+                f"`sql` is read-only, and cannot run `{' '.join(text.split()):.60}`. To save a result, use "
+                "--format csv and redirect it. To change the warehouse, use a DuckDB client."
+            )
+    return len(statements)
+
+
+def _rows(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    try:
+        while batch := connection.fetchmany(2048):
+            yield from batch
+    except duckdb.Error as error:
+        raise _failed(error) from None
+
+
+def _failed(error: duckdb.Error) -> KernelIndexError:
+    return KernelIndexError(
+        f"The query failed. {str(error).strip()}\n"
+        "Queries are read-only. Run `kernelindex-etl sql` to list the views, or `DESCRIBE measurements`."
+    )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Rename repeated columns, which would overwrite one another in a JSON object."""
+    result: list[str] = []
+    for name in names:
+        candidate, count = name, 0
+        while candidate in result or (count and candidate in names):
+            count += 1
+            candidate = f"{name}_{count}"
+        result.append(candidate)
+    return result

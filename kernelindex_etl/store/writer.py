@@ -1,0 +1,86 @@
+"""The changes that a transaction can make."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from kernelindex_etl.model.catalog import Catalog
+from kernelindex_etl.model.rows import DerivationRow, HostRows, LoadRow, ManifestRow, encode_rows
+from kernelindex_etl.store.bulk import Inserter
+from kernelindex_etl.store.connection import Connection
+from kernelindex_etl.store.reader import KEYED_TABLES, Reader
+
+HOST_TABLES = ("timings", "runs", "failures", "rejects", "files", "manifests", "derivations")
+
+_DROP_UNUSED = """
+DELETE FROM etl_store.manifests WHERE host IS NULL AND digest NOT IN (
+    SELECT DISTINCT unnest([operation_digest, workload_digest, implementation_digest, protocol_digest])
+    FROM (SELECT DISTINCT operation_digest, workload_digest, implementation_digest, protocol_digest
+          FROM etl_store.runs)
+);
+DELETE FROM etl_store.problems AS p WHERE CASE
+    WHEN module_digest IS NULL
+    THEN (level, problem) NOT IN (SELECT (level, problem) FROM etl_store.timings WHERE module_digest IS NULL)
+    ELSE (level, problem, module_digest) NOT IN (SELECT (level, problem, digest) FROM etl_store.module_sets)
+END;
+DELETE FROM etl_store.blobs WHERE digest NOT IN (
+    SELECT blob FROM etl_store.versions UNION SELECT blob FROM etl_store.refusals
+    UNION SELECT digest FROM etl_store.module_sets
+    UNION SELECT license FROM etl_store.refs WHERE license IS NOT NULL
+);
+"""
+
+
+class Writer(Reader):
+    def __init__(self, connection: Connection, path: Path) -> None:
+        super().__init__(connection, path)
+        self.inserter = Inserter(connection)
+        self._shared: set[ManifestRow] = set()
+
+    def tuples(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
+        self.inserter.wait()
+        return super().tuples(sql, *parameters)
+
+    def insert(self, table: str, rows: Sequence[Any]) -> None:
+        self.inserter.add(f"etl_store.{table}", encode_rows(rows))
+
+    def replace(self, table: str, rows: Sequence[Any]) -> None:
+        self.tuples(f"DELETE FROM etl_store.{table}")
+        self.insert(table, rows)
+
+    def save_catalog(self, before: Catalog, after: Catalog) -> None:
+        for table in KEYED_TABLES:
+            rows = getattr(after, table)
+            if rows != getattr(before, table):
+                self.replace(table, [rows[key] for key in sorted(rows)])
+        if dropped := list(before.module_sets.keys() - after.module_sets.keys()):
+            self.tuples("DELETE FROM etl_store.module_sets WHERE module_set IN (SELECT unnest(?))", dropped)
+        for added in sorted(after.module_sets.keys() - before.module_sets.keys()):
+            self.insert("module_sets", list(after.module_sets[added].values()))
+
+    def clear_hosts(self, hosts: Iterable[str]) -> None:
+        if names := list(hosts):
+            for table in HOST_TABLES:
+                self.tuples(f"DELETE FROM etl_store.{table} WHERE host IN (SELECT unnest(?))", names)
+
+    def add_host(self, rows: HostRows) -> None:
+        for table, encoded in rows.tables.items():
+            self.inserter.add(f"etl_store.{table}", encoded)
+        self.insert("derivations", [DerivationRow(rows.host, rows.fingerprint, rows.measurements)])
+        self._shared |= rows.shared_manifests
+
+    def finish_hosts(self, *, has_removed: bool) -> None:
+        """Store the manifests that hosts share, and drop what nothing refers to any more."""
+        if self._shared:
+            known = set(self.tuples("SELECT digest, name FROM etl_store.manifests WHERE host IS NULL"))
+            self.insert(
+                "manifests", sorted(row for row in self._shared if (row.digest, row.name) not in known)
+            )
+        self.inserter.finish()
+        if has_removed:
+            self.connection.execute(_DROP_UNUSED)
+
+    def record(self, load: LoadRow) -> None:
+        """Add the ledger's row, under the next id."""
+        load_id = self.column("SELECT coalesce(max(load_id), 0) + 1 FROM etl_store.loads")[0]
+        self.tuples(f"INSERT INTO etl_store.loads VALUES ({', '.join('?' * len(load))})", load_id, *load[1:])

@@ -1,0 +1,1 @@
+"""The warehouse's SQL: migrations, views, checks and example queries."""

@@ -1,0 +1,120 @@
+-- Format 1. The tables are private: query the views, which stay compatible.
+-- Every TIMESTAMP is UTC. Keys are checked by warehouse/checks, as indexes would slow bulk loads.
+
+CREATE SCHEMA etl_store;
+
+CREATE TABLE etl_store.format (version INTEGER NOT NULL, views VARCHAR[] NOT NULL);
+
+CREATE TABLE etl_store.settings (tie_percent DOUBLE NOT NULL);
+INSERT INTO etl_store.settings VALUES (5);
+
+CREATE TABLE etl_store.loads (
+    load_id BIGINT NOT NULL, command VARCHAR NOT NULL, source VARCHAR,
+    started_at TIMESTAMP NOT NULL, finished_at TIMESTAMP NOT NULL, changed BOOLEAN NOT NULL,
+    release VARCHAR NOT NULL, ref VARCHAR, ref_commit VARCHAR, revision VARCHAR,
+    files BIGINT NOT NULL, entries BIGINT NOT NULL, new BIGINT NOT NULL, unchanged BIGINT NOT NULL,
+    failed BIGINT NOT NULL, rejected BIGINT NOT NULL
+);
+
+-- Evidence. kernelindex_etl/model/catalog.py explains these.
+
+CREATE TABLE etl_store.blobs (digest VARCHAR NOT NULL, content BLOB NOT NULL);
+
+CREATE TABLE etl_store.commits (
+    source VARCHAR NOT NULL, commit_id VARCHAR NOT NULL, committed_at TIMESTAMP NOT NULL,
+    ordered_at TIMESTAMP NOT NULL, depth INTEGER NOT NULL, paths VARCHAR[], blobs VARCHAR[], module_set VARCHAR
+);
+
+CREATE TABLE etl_store.refs (
+    source VARCHAR NOT NULL, commit_id VARCHAR NOT NULL, ordered_at TIMESTAMP NOT NULL,
+    ancestors VARCHAR[] NOT NULL, log VARCHAR[], module_set VARCHAR, license VARCHAR
+);
+
+CREATE TABLE etl_store.module_sets (
+    module_set VARCHAR NOT NULL, level VARCHAR NOT NULL, problem VARCHAR NOT NULL, path VARCHAR NOT NULL,
+    digest VARCHAR NOT NULL
+);
+
+CREATE TABLE etl_store.versions (
+    host VARCHAR NOT NULL, name VARCHAR NOT NULL, blob VARCHAR NOT NULL, source VARCHAR NOT NULL,
+    path VARCHAR NOT NULL, folder_host VARCHAR NOT NULL, mode VARCHAR NOT NULL, recorded_at TIMESTAMP NOT NULL,
+    commit_id VARCHAR, arrival VARCHAR, sequence INTEGER NOT NULL, earlier VARCHAR, is_loaded BOOLEAN NOT NULL,
+    revisions VARCHAR[] NOT NULL, module_basis VARCHAR NOT NULL, module_set VARCHAR,
+    link_repository VARCHAR, link_commit VARCHAR, link_set VARCHAR,
+    precision VARCHAR, hardware VARCHAR, timer VARCHAR, torch VARCHAR, cuda VARCHAR, declared_at TIMESTAMP
+);
+
+CREATE TABLE etl_store.hosts (
+    host VARCHAR NOT NULL, source VARCHAR NOT NULL, latest_modules VARCHAR, provider VARCHAR,
+    architecture VARCHAR, precision VARCHAR, precision_since TIMESTAMP, hardware VARCHAR, timer VARCHAR,
+    torch VARCHAR, cuda VARCHAR
+);
+
+CREATE TABLE etl_store.gpus (
+    name VARCHAR NOT NULL, vendor VARCHAR NOT NULL, product VARCHAR NOT NULL, architecture VARCHAR NOT NULL,
+    form_factor VARCHAR
+);
+
+CREATE TABLE etl_store.refusals (
+    host VARCHAR NOT NULL, name VARCHAR NOT NULL, blob VARCHAR NOT NULL, source VARCHAR NOT NULL,
+    path VARCHAR NOT NULL, reason VARCHAR NOT NULL, detail VARCHAR NOT NULL
+);
+
+-- Derived from the evidence. A host's rows are replaced whenever its fingerprint changes.
+
+CREATE TABLE etl_store.derivations (
+    host VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, measurements BIGINT NOT NULL
+);
+
+CREATE TABLE etl_store.timings (
+    measurement_id VARCHAR NOT NULL, host VARCHAR NOT NULL, hardware VARCHAR, mode VARCHAR NOT NULL,
+    level VARCHAR NOT NULL, problem VARCHAR NOT NULL, module_digest VARCHAR, precision VARCHAR,
+    precision_basis VARCHAR NOT NULL, timer VARCHAR NOT NULL,
+    mean_ms DOUBLE NOT NULL, std_ms DOUBLE NOT NULL, min_ms DOUBLE NOT NULL, max_ms DOUBLE NOT NULL,
+    trials INTEGER NOT NULL, extras VARCHAR, source VARCHAR NOT NULL, source_commit VARCHAR,
+    recorded_at TIMESTAMP NOT NULL, file_name VARCHAR NOT NULL, blob VARCHAR NOT NULL, status VARCHAR NOT NULL,
+    group_id VARCHAR NOT NULL, is_in_group BOOLEAN NOT NULL, is_known_hardware BOOLEAN NOT NULL,
+    is_mixed_hardware BOOLEAN NOT NULL
+);
+
+CREATE TABLE etl_store.runs (
+    run_digest VARCHAR NOT NULL, measurement_id VARCHAR NOT NULL, host VARCHAR NOT NULL, revision VARCHAR,
+    observed_at TIMESTAMP NOT NULL, is_newest BOOLEAN NOT NULL, file_name VARCHAR NOT NULL,
+    name_prefix VARCHAR NOT NULL, title_suffix VARCHAR NOT NULL, operation_digest VARCHAR NOT NULL,
+    workload_digest VARCHAR NOT NULL, implementation_digest VARCHAR NOT NULL, protocol_digest VARCHAR NOT NULL,
+    environment_digest VARCHAR NOT NULL, comparison_key VARCHAR NOT NULL
+);
+
+CREATE TABLE etl_store.failures (
+    host VARCHAR NOT NULL, mode VARCHAR NOT NULL, level VARCHAR NOT NULL, problem VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL, file_name VARCHAR NOT NULL, blob VARCHAR NOT NULL
+);
+
+CREATE TABLE etl_store.rejects (
+    host VARCHAR NOT NULL, path VARCHAR NOT NULL, level VARCHAR, problem VARCHAR, reason VARCHAR NOT NULL,
+    detail VARCHAR NOT NULL, file_name VARCHAR NOT NULL, blob VARCHAR NOT NULL
+);
+
+CREATE TABLE etl_store.files (
+    host VARCHAR NOT NULL, file_name VARCHAR NOT NULL, blob VARCHAR NOT NULL, status VARCHAR NOT NULL,
+    precision VARCHAR, measurements INTEGER NOT NULL, failures INTEGER NOT NULL, rejects INTEGER NOT NULL,
+    without_precision INTEGER NOT NULL, without_hardware INTEGER NOT NULL, without_module INTEGER NOT NULL,
+    unlisted_gpus VARCHAR[] NOT NULL
+);
+
+-- Every kind but runs, whose documents the run_manifests view writes from their columns.
+CREATE TABLE etl_store.manifests (
+    digest VARCHAR NOT NULL, kind VARCHAR NOT NULL, name VARCHAR NOT NULL, host VARCHAR, manifest VARCHAR NOT NULL
+);
+
+-- Every version of every module, and every problem that has a measurement but no module.
+CREATE TABLE etl_store.problems (
+    level VARCHAR NOT NULL, problem VARCHAR NOT NULL, module_digest VARCHAR, problem_number INTEGER,
+    title VARCHAR NOT NULL, slug VARCHAR NOT NULL, family VARCHAR NOT NULL, inputs VARCHAR, axes VARCHAR,
+    scalars VARCHAR, code_digest VARCHAR, equivalence_key VARCHAR, unreadable VARCHAR, source_text VARCHAR
+);
+
+-- The modules that a host's timings from one source are stale against.
+CREATE TABLE etl_store.tips (host VARCHAR NOT NULL, source VARCHAR NOT NULL, module_set VARCHAR);
+
+CREATE MACRO etl_store.ns(milliseconds) AS CAST(floor(milliseconds * 1e6 + 0.5) AS BIGINT);

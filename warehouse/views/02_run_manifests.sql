@@ -1,0 +1,61 @@
+CREATE VIEW run_manifests AS
+WITH published AS (
+    SELECT
+        r.*, t.mean_ms, t.std_ms, t.min_ms, t.max_ms, t.trials, p.slug, p.title,
+        concat_ws('/', t.host, t.mode, t.level, t.problem) AS external_id,
+        CAST(1.96 AS DOUBLE) * t.std_ms / sqrt(t.trials) AS half_interval_ms
+    FROM etl_store.runs AS r
+    JOIN etl_store.timings AS t ON t.measurement_id = r.measurement_id AND t.host = r.host
+    JOIN etl_store.problems AS p
+        ON p.level = t.level AND p.problem = t.problem AND p.module_digest = t.module_digest
+)
+SELECT
+    run_digest, measurement_id, host, revision, is_newest, comparison_key,
+    json_object(
+        'apiVersion', 'kernelindex.dev/v1alpha1',
+        'kind', 'BenchmarkRun',
+        'metadata', json_object(
+            'name', left(name_prefix || '-' || slug, 100),
+            'title', left(title || ' · ' || title_suffix, 200)
+        ),
+        'spec', json_object(
+            'implementationDigest', implementation_digest,
+            'workloadDigest', workload_digest,
+            'protocolDigest', protocol_digest,
+            'environmentDigest', environment_digest,
+            'status', 'passed',
+            'timing', json_object(
+                'primaryStatistic', 'mean',
+                'samples', trials,
+                'latencyNs', json_object(
+                    'mean', etl_store.ns(mean_ms),
+                    'minimum', etl_store.ns(min_ms),
+                    'maximum', etl_store.ns(max_ms),
+                    'confidence95', json_array(
+                        etl_store.ns(greatest(mean_ms - half_interval_ms, min_ms)),
+                        etl_store.ns(mean_ms + half_interval_ms)
+                    )
+                )
+            ),
+            'measurements', json_array(
+                json_object('metric', 'latency', 'unit', 'ns', 'statistic', 'std', 'value', etl_store.ns(std_ms))
+            ),
+            'sourceNative', json_object(
+                'source', 'kernelbench',
+                'benchmark', host || '/' || file_name,
+                'externalId', external_id,
+                'metrics', json_object('mean_ms', mean_ms, 'std_ms', std_ms, 'min_ms', min_ms, 'max_ms', max_ms)
+            ),
+            'observedAt', strftime(observed_at, '%Y-%m-%dT%H:%M:%S.%gZ')
+        )
+    ) AS manifest
+FROM published;
+
+COMMENT ON VIEW run_manifests IS 'One row per run at every loaded revision, with its BenchmarkRun document.';
+COMMENT ON COLUMN run_manifests.run_digest IS 'KernelIndex''s digest of the BenchmarkRun. It changes with the revision.';
+COMMENT ON COLUMN run_manifests.measurement_id IS 'Digest of the timing itself. The same across commits, forks, formatting and machines.';
+COMMENT ON COLUMN run_manifests.host IS 'The machine, by the name of its folder or by --host.';
+COMMENT ON COLUMN run_manifests.revision IS 'The commit that the run is published at. Null outside git.';
+COMMENT ON COLUMN run_manifests.is_newest IS 'True at the measurement''s newest revision, which is the one that runs shows.';
+COMMENT ON COLUMN run_manifests.comparison_key IS 'KernelIndex''s key for comparable runs.';
+COMMENT ON COLUMN run_manifests.manifest IS 'The JSON document.';

@@ -1,0 +1,22 @@
+CREATE VIEW runs AS
+SELECT
+    r.run_digest, r.measurement_id,
+    concat_ws('/', t.host, t.mode, t.level, t.problem) AS external_id,
+    r.revision, r.observed_at, r.operation_digest, r.workload_digest, r.implementation_digest,
+    r.protocol_digest, r.environment_digest, r.comparison_key
+FROM etl_store.runs AS r
+JOIN etl_store.timings AS t ON t.measurement_id = r.measurement_id
+WHERE r.is_newest;
+
+COMMENT ON VIEW runs IS 'One row per published measurement, with KernelIndex''s digests at its newest revision.';
+COMMENT ON COLUMN runs.run_digest IS 'KernelIndex''s digest of the BenchmarkRun. It changes with the revision.';
+COMMENT ON COLUMN runs.measurement_id IS 'Digest of the timing itself. The same across commits, forks, formatting and machines.';
+COMMENT ON COLUMN runs.external_id IS 'KernelIndex''s name for it: host/mode/level/problem.';
+COMMENT ON COLUMN runs.revision IS 'The commit that the run is published at. Null outside git.';
+COMMENT ON COLUMN runs.observed_at IS 'UTC. The declared date, else the revision''s commit date, else the file''s modification time.';
+COMMENT ON COLUMN runs.operation_digest IS 'Digest of the OperationSpec, from the module as it is at the revision.';
+COMMENT ON COLUMN runs.workload_digest IS 'Digest of the WorkloadCase.';
+COMMENT ON COLUMN runs.implementation_digest IS 'Digest of the ImplementationRevision.';
+COMMENT ON COLUMN runs.protocol_digest IS 'Digest of the BenchmarkProtocol.';
+COMMENT ON COLUMN runs.environment_digest IS 'Digest of the ExecutionEnvironment.';
+COMMENT ON COLUMN runs.comparison_key IS 'KernelIndex''s key for comparable runs. Unlike group_id, it cannot tell two hosts with one GPU model apart.';
