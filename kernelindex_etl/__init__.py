@@ -1,1 +1,30 @@
+"""KernelBench's GPU baseline timings in a DuckDB warehouse. `__all__` is the whole public API."""
 
+from typing import TYPE_CHECKING, Any
+
+from kernelindex_etl.model.errors import KernelIndexError
+from kernelindex_etl.model.release import VERSION as __version__
+
+if TYPE_CHECKING:
+    from kernelindex_etl.api import LoadSummary, backfill, demo, ingest, query, show, status
+
+__all__ = [
+    "KernelIndexError",
+    "LoadSummary",
+    "__version__",
+    "backfill",
+    "demo",
+    "ingest",
+    "query",
+    "show",
+    "status",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command's --help does not wait for DuckDB.
+    if name in __all__:
+        from kernelindex_etl import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

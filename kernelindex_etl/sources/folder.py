@@ -46,6 +46,20 @@ def read_file(location: Path) -> DiskFile:
     return DiskFile(location, blob, datetime.fromtimestamp(int(modified), UTC).replace(tzinfo=None))
 
 
+def read_named_file(location: Path) -> bytes:
+    """A file that a command cannot do without, such as a hosts file."""
+    try:
+        with location.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise KernelIndexError(f"{location}: {error.strerror}. Check the path.") from None
+    if len(data) > limits.FILE_BYTES:
+        raise KernelIndexError(
+            f"{location} is over the limit of {limits.in_mib(limits.FILE_BYTES)}. Check the path."
+        )
+    return data
+
+
 def find_timing_files(path: Path) -> list[Path]:
     """The file itself, the files in a checkout's timing folder, or else all that lie below a folder."""
     if not path.is_dir():

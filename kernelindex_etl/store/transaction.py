@@ -112,9 +112,12 @@ def sync(path: Path) -> None:
 
 @contextmanager
 def writing(
-    path: Path, notify: Callable[[str], None], *, is_dry_run: bool = False, target_format: int | None = None
+    path: Path, notify: Callable[[str], None], *, is_dry_run: bool = False, new_at_format: int | None = None
 ) -> Iterator[tuple[Writer, Transaction]]:
-    """A migrated copy of the warehouse to change, or a new one. A dry run leaves no trace beside it."""
+    """A migrated copy of the warehouse to change, or a new one. A dry run leaves no trace beside it.
+
+    With `new_at_format`, the warehouse must not exist yet, and starts at that format.
+    """
     path = path.resolve()
     try:
         with ExitStack() as stack:
@@ -122,8 +125,12 @@ def writing(
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             else:
                 folder = stack.enter_context(_turn(path, notify))
+            if new_at_format and exists(path):
+                raise KernelIndexError(
+                    f"{path} already exists. Name a new path with --warehouse, or move it away."
+                )
             transaction = Transaction(stack, path, folder, notify)
-            yield transaction.begin(target_format, may_recover=not is_dry_run), transaction
+            yield transaction.begin(new_at_format, may_recover=not is_dry_run), transaction
     except (OSError, duckdb.Error) as error:
         raise KernelIndexError(
             f"Could not write {path}: {first_line(error)}. Its data is as it was. Check that the folder is "

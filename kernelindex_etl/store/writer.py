@@ -32,17 +32,19 @@ DELETE FROM etl_store.blobs WHERE digest NOT IN (
 
 
 class Writer(Reader):
+    destination = "etl_store"
+
     def __init__(self, connection: Connection, path: Path) -> None:
         super().__init__(connection, path)
         self.inserter = Inserter(connection)
-        self._shared: set[ManifestRow] = set()
+        self.shared_manifests: set[ManifestRow] = set()
 
     def tuples(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         self.inserter.wait()
         return super().tuples(sql, *parameters)
 
     def insert(self, table: str, rows: Sequence[Any]) -> None:
-        self.inserter.add(f"etl_store.{table}", encode_rows(rows))
+        self.inserter.add(f"{self.destination}.{table}", encode_rows(rows))
 
     def replace(self, table: str, rows: Sequence[Any]) -> None:
         self.tuples(f"DELETE FROM etl_store.{table}")
@@ -65,16 +67,17 @@ class Writer(Reader):
 
     def add_host(self, rows: HostRows) -> None:
         for table, encoded in rows.tables.items():
-            self.inserter.add(f"etl_store.{table}", encoded)
+            self.inserter.add(f"{self.destination}.{table}", encoded)
         self.insert("derivations", [DerivationRow(rows.host, rows.fingerprint, rows.measurements)])
-        self._shared |= rows.shared_manifests
+        self.shared_manifests |= rows.shared_manifests
 
     def finish_hosts(self, *, has_removed: bool) -> None:
         """Store the manifests that hosts share, and drop what nothing refers to any more."""
-        if self._shared:
+        if self.shared_manifests:
             known = set(self.tuples("SELECT digest, name FROM etl_store.manifests WHERE host IS NULL"))
             self.insert(
-                "manifests", sorted(row for row in self._shared if (row.digest, row.name) not in known)
+                "manifests",
+                sorted(row for row in self.shared_manifests if (row.digest, row.name) not in known),
             )
         self.inserter.finish()
         if has_removed:

@@ -72,14 +72,13 @@ class Change:
     def store(self, derivation: "Derivation | None", results: Iterable[HostRows] | None = None) -> None:
         """Write the rows of the planned hosts: `results` if they were mapped elsewhere."""
         if derivation:
-            wanted = self.catalog.module_versions()
             for done, rows in enumerate(derivation.map_here() if results is None else results, start=1):
                 self.writer.add_host(rows)
                 self.growth[rows.host] = self.growth.get(rows.host, 0) + rows.measurements
-                wanted |= {(*key, None) for key in rows.without_module}
+                derivation.note(rows)
                 self._observer.progress("Mapping hosts", done, len(derivation.hosts))
             known = self.writer.tuples("SELECT level, problem, module_digest FROM etl_store.problems")
-            self.writer.insert("problems", derivation.problem_rows(wanted.difference(known)))
+            self.writer.insert("problems", derivation.problem_rows(known))
         self.writer.finish_hosts(has_removed=self._has_removed)
 
     def record(self, command: str, source: str | None = None, **details: Any) -> None:

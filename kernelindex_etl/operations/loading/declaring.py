@@ -10,12 +10,12 @@ from typing import Any
 
 from kernelindex_etl.kernelbench.evidence import implies_fp32
 from kernelindex_etl.kernelbench.timing_file import read_timing_file
-from kernelindex_etl.model import limits
 from kernelindex_etl.model.catalog import Catalog, Version, VersionKey
 from kernelindex_etl.model.declarations import Declaration
 from kernelindex_etl.model.errors import KernelIndexError, listed, suggest
 from kernelindex_etl.operations.loading.materials import Materials
 from kernelindex_etl.operations.loading.request import LoadRequest
+from kernelindex_etl.sources.folder import read_named_file
 
 _INHERITED = ("precision", "hardware", "timer", "torch", "cuda")
 
@@ -32,16 +32,7 @@ class Declaring:
             return {}
         from kernelindex_etl.kernelbench.hosts_file import read_hosts_file  # pydantic is slow to import
 
-        try:
-            with path.open("rb") as file:
-                data = file.read(limits.FILE_BYTES + 1)
-        except OSError as error:
-            raise KernelIndexError(f"--hosts-file {path}: {error.strerror}. Check the path.") from None
-        if len(data) > limits.FILE_BYTES:
-            raise KernelIndexError(
-                f"--hosts-file {path} is over {limits.in_mib(limits.FILE_BYTES)}. Check the path."
-            )
-        hosts, gpus = read_hosts_file(data, str(path), self._catalog.gpus)
+        hosts, gpus = read_hosts_file(read_named_file(path), str(path), self._catalog.gpus)
         self._catalog.gpus |= gpus
         return hosts
 

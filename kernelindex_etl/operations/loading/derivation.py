@@ -19,6 +19,7 @@ ModuleVersion = tuple[str, str, str | None]  # level, problem, digest
 class Derivation:
     def __init__(self, catalog: Catalog, materials: Materials, hosts: Sequence[HostEvidence]) -> None:
         self._materials, self.hosts = materials, hosts
+        self._problems = catalog.module_versions()
         self.library = Library()
         self.library.sets = {name: catalog.module_sets[name] for host in hosts for name in host.module_sets()}
         self._read_modules(
@@ -40,7 +41,12 @@ class Derivation:
     def map_here(self) -> Iterator[HostRows]:
         return (map_host(job, self.library) for job in self.jobs())
 
-    def problem_rows(self, wanted: Iterable[ModuleVersion]) -> list[ProblemRow]:
+    def note(self, rows: HostRows) -> None:
+        """A problem that is timed needs a row even if it has no module."""
+        self._problems |= {(*key, None) for key in rows.without_module}
+
+    def problem_rows(self, known: Iterable[ModuleVersion]) -> list[ProblemRow]:
+        wanted = self._problems.difference(known)
         ordered = sorted(wanted, key=lambda version: (*version[:2], version[2] or ""))
         digests = {digest for _, _, digest in ordered if digest}
         sources, facts = self._materials.get(digests), self._read_modules(digests)

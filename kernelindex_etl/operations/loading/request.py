@@ -1,5 +1,6 @@
 """What a load is asked to do, and what it reports."""
 
+import os
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +10,7 @@ from kernelindex_etl.kernelbench.names import PRECISIONS, normal_mode, normal_pr
 from kernelindex_etl.model import limits
 from kernelindex_etl.model.errors import KernelIndexError, UsageError
 from kernelindex_etl.model.release import UPSTREAM_SOURCE
+from kernelindex_etl.operations.access import warehouse_path
 
 # refresh is a backfill of the commits that the warehouse has not seen.
 Command = Literal["ingest", "backfill", "refresh"]
@@ -31,6 +33,20 @@ class LoadRequest:
     problems_ref: str | None = None
     dry_run: bool = False
     strict: bool = False
+
+    @classmethod
+    def of(cls, command: Command, **given: Any) -> "LoadRequest":
+        """From options as users write them: paths and dates as text, and one pattern or several."""
+        only = given.get("only") or ()
+        converted = {
+            "warehouse": warehouse_path(given.get("warehouse")),
+            "source": os.fspath(given.get("source", UPSTREAM_SOURCE)),
+            "since": _parse_since(given.get("since")),
+            "only": (only,) if isinstance(only, str) else tuple(only),
+            "hosts_file": Path(given["hosts_file"]).expanduser() if given.get("hosts_file") else None,
+            "problems": os.fspath(given["problems"]) if given.get("problems") else None,
+        }
+        return cls(command=command, **given | converted)
 
     def __post_init__(self) -> None:
         _check_text("--host", self.host, limits.HOST_CHARACTERS)
@@ -56,7 +72,7 @@ def _check_text(option: str, text: str | None, longest: int) -> None:
         raise UsageError(f"{option} needs 1 to {longest} printable characters.")
 
 
-def parse_since(text: str | None) -> datetime | None:
+def _parse_since(text: str | None) -> datetime | None:
     if text is None:
         return None
     try:

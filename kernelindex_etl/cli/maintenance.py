@@ -1,0 +1,113 @@
+"""The commands that check, copy or prune a warehouse."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from kernelindex_etl.cli import terminal
+from kernelindex_etl.cli.options import Json, Warehouse
+from kernelindex_etl.model.errors import KernelIndexError
+
+
+def verify(*, json: Json = False, warehouse: Warehouse = None) -> None:
+    """Derive every row again from the stored raw bytes, and check every digest and reference."""
+    from kernelindex_etl.operations.verify import require_sound, verify
+
+    with terminal.reading(warehouse) as reader, terminal.watching() as observer:
+        faults = verify(reader, observer)
+    if json:
+        terminal.print_json({"ok": not any(faults.values()), "checks": faults})
+    else:
+        terminal.facts((name, found) for name, lines in faults.items() for found in lines or ["ok"])
+    require_sound(reader, faults)
+
+
+def export(
+    folder: Annotated[Path, Parameter(help="A new or empty folder.")],
+    /,
+    *,
+    format: Annotated[
+        Literal["parquet", "jsonl"],
+        Parameter(help="Parquet can be restored. jsonl holds the KernelIndex manifests."),
+    ] = "parquet",
+    json: Json = False,
+    warehouse: Warehouse = None,
+) -> None:
+    """Write a snapshot, whole or not at all."""
+    from kernelindex_etl.operations.snapshots import export
+
+    with terminal.reading(warehouse) as reader, terminal.watching() as observer:
+        manifest = export(reader, folder, format, observer)
+    if json:
+        terminal.print_json(manifest.model_dump())
+        return
+    rows = [(name, entry.rows) for name, entry in manifest.files.items() if "/" not in name]
+    terminal.show(terminal.table(("File", "Rows"), rows, right=(1,)))
+    terminal.say(f"\nWrote {folder}.", "bold")
+
+
+def restore(
+    folder: Annotated[Path, Parameter(help="A folder that `export` wrote.")],
+    /,
+    *,
+    json: Json = False,
+    warehouse: Warehouse = None,
+) -> None:
+    """Check a snapshot's sums, and build a new warehouse from it."""
+    from kernelindex_etl.operations.access import warehouse_path
+    from kernelindex_etl.operations.snapshots import restore
+
+    with terminal.watching() as observer:
+        manifest = restore(folder, warehouse_path(warehouse), observer)
+    if json:
+        terminal.print_json(manifest.model_dump())
+    else:
+        terminal.say(f"Restored {folder} to {warehouse_path(warehouse)}.")
+
+
+def remove(
+    host: Annotated[str, Parameter(help="The host's exact name.")],
+    /,
+    *,
+    yes: Annotated[bool, Parameter(name=("--yes", "-y"), help="Do not ask first.")] = False,
+    json: Json = False,
+    warehouse: Warehouse = None,
+) -> None:
+    """Delete a host's timings, raw files and declarations. Asks first."""
+    from kernelindex_etl.operations.access import warehouse_path
+    from kernelindex_etl.operations.edits import describe_host, remove_host
+
+    path = warehouse_path(warehouse)
+    found = describe_host(path, host, terminal.NOTICES)
+    what = f"{host}, with {found['measurements']:,} measurements from {found['files']:,} file versions"
+    if not yes:
+        terminal.err.print(terminal.text(f"Remove {what}? [y/N] "), end="")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise KernelIndexError("Nothing was removed. Answer y, or pass --yes.")
+    remove_host(path, host, terminal.NOTICES)
+    if json:
+        terminal.print_json(found)
+    else:
+        terminal.say(f"Removed {what}. Loading its source again would bring it back.")
+
+
+def settings(
+    *,
+    tie_percent: Annotated[
+        float | None,
+        Parameter(help="A difference up to this share of the smaller mean is a tie. It starts at 5."),
+    ] = None,
+    json: Json = False,
+    warehouse: Warehouse = None,
+) -> None:
+    """Show or change the warehouse's settings, which the views and every command follow."""
+    from kernelindex_etl.operations.access import warehouse_path
+    from kernelindex_etl.operations.edits import settings
+
+    values = settings(warehouse_path(warehouse), tie_percent, terminal.NOTICES)
+    if json:
+        terminal.print_json(values)
+    else:
+        terminal.facts(values.items())

@@ -1,0 +1,141 @@
+"""The page that `show` prints."""
+
+from typing import Any
+
+import rfc8785
+
+from kernelindex_etl.cli.terminal import facts, heading, say, shape_text, show, table
+from kernelindex_etl.kernelbench.names import mode_title
+from kernelindex_etl.model.statistics import format_duration, half_interval
+
+Row = dict[str, Any]
+
+_PARTS = ("operation", "workload", "implementation", "protocol", "environment")
+
+
+def print_page(page: Row, canonical: Row | None) -> None:
+    measurement, run, manifests = page["measurement"], page["run"], page["manifests"]
+    _print_headline(page)
+    _print_group(page["group"], measurement["measurement_id"])
+    heading("Flags")
+    facts([(flag["flag"], flag["detail"]) for flag in page["flags"]] or [("none", "")])
+    heading("Measurements")
+    facts((name, format_duration(measurement[f"{name}_ns"], 6)) for name in ("mean", "std", "min", "max"))
+    facts([("trials", measurement["trials"]), ("other keys", measurement["extras"])])
+    if manifests:
+        _print_manifests(manifests, measurement)
+    else:
+        say("\nThis measurement has no run: that takes a GPU name and a readable module.")
+    heading("Identity")
+    facts(
+        [
+            ("external id", measurement["external_id"]),
+            ("measurement", measurement["measurement_id"]),
+            ("group", measurement["group_id"]),
+            ("module timed", measurement["module_digest"]),
+            *((part, run and run[f"{part}_digest"]) for part in ("run", *_PARTS)),
+            ("comparison key", run and run["comparison_key"]),
+        ]
+    )
+    _print_origin(page)
+    if canonical:
+        heading("Canonical manifest (RFC 8785; its SHA-256 is the run's digest)")
+        say(rfc8785.dumps({key: value for key, value in canonical.items() if key != "metadata"}).decode())
+
+
+def _print_headline(page: Row) -> None:
+    measurement = page["measurement"]
+    mean, half = measurement["mean_ns"], half_interval(measurement["std_ns"], measurement["trials"])
+    low, high = max(mean - half, measurement["min_ns"]), mean + half
+    say(f"{measurement['title']} · {mode_title(measurement['mode'])} · {measurement['host']}", "bold")
+    say(
+        f"Mean {format_duration(mean, 6)}, 95% interval {format_duration(low, 4)} to {format_duration(high, 4)}",
+        "bold green",
+    )
+    precision = (
+        f"{measurement['precision']} ({measurement['precision_basis']})" if measurement["precision"] else None
+    )
+    labels = (
+        measurement["hardware"] or "no GPU named",
+        precision or "unknown precision",
+        measurement["status"],
+    )
+    say(" · ".join((*labels, *["stale"] * measurement["is_stale"])))
+
+
+def _print_group(members: list[Row], measurement_id: str) -> None:
+    own = next((member for member in members if member["measurement_id"] == measurement_id), None)
+    heading(
+        f"Rank {own['rank']} of {len(members)} in its group"
+        if own
+        else "Its group, where a newer timing replaced it"
+    )
+    rows = [
+        (
+            member["rank"],
+            member["mode"] + " (this run)" * (member is own),
+            format_duration(member["mean_ns"]),
+            member["speedup_vs_eager"] and f"{member['speedup_vs_eager']:.2f}x",
+            member["verdict"],
+            member["status"],
+        )
+        for member in members
+    ]
+    show(table(("Rank", "Mode", "Mean", "vs eager", "Verdict", "Status"), rows, right=(0, 2, 3)))
+
+
+def _print_manifests(manifests: Row, measurement: Row) -> None:
+    operation, workload, _, protocol, environment = (manifests[part]["spec"] for part in _PARTS)
+    is_other = operation["reference"]["artifact"]["digest"] != measurement["module_digest"]
+    heading("Workload" + " (of the module at the revision, which is not the one that was timed)" * is_other)
+    scalars = {name: scalar["value"] for name, scalar in workload.get("scalars", {}).items()}
+    facts(
+        [
+            ("family", operation["family"]),
+            ("axes", _assignments(workload["axes"])),
+            ("scalars", _assignments(scalars)),
+            *((f"tensor {name}", shape_text(tensor)) for name, tensor in workload["tensors"].items()),
+            ("correctness", "not asserted: this is the reference module's own timing"),
+        ]
+    )
+    heading("Protocol")
+    facts(
+        [
+            ("harness", protocol["harness"]["name"]),
+            ("timer", protocol["measurement"]["timer"]),
+            ("notes", protocol["comparability"]["notes"]),
+        ]
+    )
+    hardware, software = environment["hardware"], environment["software"]
+    heading("Environment")
+    facts(
+        [
+            ("host", manifests["environment"]["metadata"]["title"]),
+            ("GPU", " ".join(filter(None, (hardware["product"], hardware.get("formFactor"))))),
+            ("architecture", hardware["architecture"]),
+            ("torch", software.get("framework", {}).get("version", "not recorded")),
+            ("CUDA", software.get("cudaToolkit", "not recorded")),
+        ]
+    )
+
+
+def _assignments(values: Row) -> str | None:
+    return ", ".join(f"{name} = {value}" for name, value in values.items()) or None
+
+
+def _print_origin(page: Row) -> None:
+    measurement, run, manifests = page["measurement"], page["run"], page["manifests"]
+    heading("Source")
+    facts(
+        [
+            ("source", measurement["source"]),
+            ("file", f"{measurement['host']}/{measurement['file_name']}"),
+            ("commit", measurement["source_commit"]),
+            ("recorded (UTC)", measurement["recorded_at"]),
+            ("revision", run and run["revision"]),
+            ("observed (UTC)", run and run["observed_at"]),
+            ("module", manifests and manifests["operation"]["spec"]["reference"]["artifact"]["uri"]),
+            ("licence", page["license"]),
+            ("attribution", page["attribution"]),
+        ]
+    )

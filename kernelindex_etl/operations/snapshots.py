@@ -1,0 +1,194 @@
+"""Export a warehouse as a snapshot, and build a warehouse from one."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+import orjson
+from pydantic import BaseModel, PositiveInt, ValidationError
+
+from kernelindex_etl.model.errors import KernelIndexError
+from kernelindex_etl.model.release import ATTRIBUTION, UPSTREAM_LICENSE, VERSION
+from kernelindex_etl.operations.loading.change import Change
+from kernelindex_etl.operations.observer import SILENT, Observer
+from kernelindex_etl.store import snapshots
+from kernelindex_etl.store.reader import Reader
+from kernelindex_etl.store.schema import migrate, newest_format
+from kernelindex_etl.store.transaction import sync, writing
+
+MANIFEST = "manifest.json"
+_PARTIAL = ".kernelindex-partial-"
+
+Format = Literal["parquet", "jsonl"]
+
+
+class FileEntry(BaseModel):
+    rows: int
+    sha256: str
+
+
+class Licence(BaseModel):
+    spdx: str = UPSTREAM_LICENSE
+    attribution: str = ATTRIBUTION
+    notices: dict[str, str]  # each source's LICENSE file
+
+
+class SnapshotManifest(BaseModel):
+    """It holds no time of export, so that the same data gives the same bytes."""
+
+    format_version: PositiveInt
+    format: Format
+    release: str
+    revisions: dict[str, str]
+    files: dict[str, FileEntry]
+    license: Licence
+
+
+def export(
+    reader: Reader, target: Path, file_format: Format, observer: Observer = SILENT
+) -> SnapshotManifest:
+    try:
+        with _appearing_whole(target) as folder:
+            rows = (
+                _write_parquet(reader, folder, observer)
+                if file_format == "parquet"
+                else _write_jsonl(reader, folder)
+            )
+            catalog = reader.catalog()
+            licences = {
+                source: ref.license for source, ref in sorted(catalog.newest_refs().items()) if ref.license
+            }
+            texts = reader.blobs(licences.values())
+            manifest = SnapshotManifest(
+                format_version=newest_format(),
+                format=file_format,
+                release=VERSION,
+                revisions={
+                    source: commit.commit_id for source, commit in sorted(catalog.newest_revisions().items())
+                },
+                files={
+                    name: FileEntry(rows=rows[name], sha256=_sha256(folder / name)) for name in sorted(rows)
+                },
+                license=Licence(
+                    notices={s: texts[digest].decode(errors="replace") for s, digest in licences.items()}
+                ),
+            )
+            (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+            return manifest
+    except OSError as error:
+        raise KernelIndexError(
+            f"Could not write {target}: {error.strerror}. Check that its parent is writable and has room."
+        ) from None
+
+
+def _write_parquet(reader: Reader, folder: Path, observer: Observer) -> dict[str, int]:
+    relations = snapshots.exported_views() | snapshots.stored_tables(reader)
+    rows: dict[str, int] = {}
+    for name, relation in relations.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        rows[name] = snapshots.write_parquet(reader, relation, folder / name)
+        observer.progress("Exporting", len(rows), len(relations))
+    return rows
+
+
+def _write_jsonl(reader: Reader, folder: Path) -> dict[str, int]:
+    name, count = "manifests.jsonl", 0
+    with (folder / name).open("wb") as file:
+        for (text,) in reader.stream("SELECT manifest FROM manifests ORDER BY kind, digest"):
+            file.write(
+                orjson.dumps(orjson.loads(text), option=orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE)
+            )
+            count += 1
+    return {name: count}
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _appearing_whole(target: Path) -> Iterator[Path]:
+    """A hidden folder beside `target`, which is renamed to it once everything is on disk."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise KernelIndexError(f"{target} already exists and is not an empty folder. Name a new folder.")
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    parent = os.open(target.parent, os.O_RDONLY)
+    try:
+        # Every export holds a shared lock on the parent. One that finds itself alone clears up after the dead.
+        with suppress(OSError):
+            fcntl.flock(parent, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for leftover in target.parent.glob(f"{_PARTIAL}*"):
+                shutil.rmtree(leftover)
+        with suppress(OSError):
+            fcntl.flock(parent, fcntl.LOCK_SH)
+        with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=target.parent) as partial:
+            folder = Path(partial, "snapshot")
+            folder.mkdir()
+            yield folder
+            for path in (*folder.rglob("*"), folder):
+                sync(path)
+            folder.rename(target)  # fails if anything has appeared there meanwhile
+        os.fsync(parent)
+    finally:
+        os.close(parent)
+
+
+def restore(folder: Path, warehouse: Path, observer: Observer = SILENT) -> SnapshotManifest:
+    manifest = _checked_manifest(folder)
+    with writing(warehouse, observer.notify, new_at_format=manifest.format_version) as (writer, transaction):
+        for name, table in snapshots.stored_tables(writer).items():
+            if name not in manifest.files:
+                raise _damaged(folder / MANIFEST, f"it does not list {name}")
+            if snapshots.read_parquet(writer, table, folder / name) != manifest.files[name].rows:
+                raise _damaged(folder / name, "its row count is not the manifest's")
+        if manifest.format_version < newest_format():
+            migrate(writer.connection, warehouse, manifest.format_version)
+            Change(writer, transaction, observer).finish("upgrade")
+        else:
+            transaction.commit()
+    return manifest
+
+
+def _checked_manifest(folder: Path) -> SnapshotManifest:
+    try:
+        document = orjson.loads((folder / MANIFEST).read_bytes())
+        version = document.get("format_version") if isinstance(document, dict) else None
+        if isinstance(version, int) and version > newest_format():
+            raise KernelIndexError(
+                f"{folder} has format {version}, from a newer release; this one knows up to {newest_format()}. "
+                "Upgrade kernelindex-etl."
+            )
+        manifest = SnapshotManifest.model_validate(document)
+    except OSError as error:
+        raise KernelIndexError(
+            f"{folder / MANIFEST}: {error.strerror}. Name a folder that `export` wrote."
+        ) from None
+    except (orjson.JSONDecodeError, ValidationError):
+        raise _damaged(folder / MANIFEST, "it is not a snapshot's manifest") from None
+    if manifest.format != "parquet":
+        raise KernelIndexError(
+            f"{folder} holds only manifests, which cannot be restored. Use a Parquet export."
+        )
+    for name, entry in manifest.files.items():
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise _damaged(folder / MANIFEST, f"it lists {name}, which is outside the snapshot")
+        try:
+            if _sha256(folder / name) != entry.sha256:
+                raise _damaged(folder / name, "its SHA-256 is not the manifest's")
+        except OSError as error:
+            raise _damaged(folder / name, str(error.strerror)) from None
+    return manifest
+
+
+def _damaged(path: Path, cause: str) -> KernelIndexError:
+    return KernelIndexError(
+        f"{path}: {cause}. Nothing was restored. Copy the snapshot again, or use another."
+    )
