@@ -51,9 +51,7 @@ def demo(*, warehouse: PathLike = DEMO_WAREHOUSE) -> LoadSummary:
     return run_demo(warehouse_path(warehouse))
 
 
-def query(
-    sql: str, parameters: Sequence[Any] = (), *, warehouse: PathLike | None = None
-) -> list[dict[str, Any]]:
+def query(sql: str, parameters: Sequence[Any] = (), *, warehouse: PathLike | None = None) -> list[dict[str, Any]]:
     """Run read-only SQL, with `?` for each parameter."""
     with open_query(warehouse_path(warehouse), sql, parameters) as result:
         return [dict(zip(result.columns, row, strict=True)) for row in result.rows]

@@ -65,9 +65,7 @@ def print_history(result: Row) -> None:
         say("\n" * bool(number) + f"{problem['level']}/{problem['problem']}", "bold underline")
         for module in problem["modules"]:
             _print_module(module)
-            _print_timings(
-                [row for row in problem["timings"] if row["module_digest"] == module["module_digest"]]
-            )
+            _print_timings([row for row in problem["timings"] if row["module_digest"] == module["module_digest"]])
         if unknown := [row for row in problem["timings"] if row["module_digest"] is None]:
             heading("Module unknown")
             _print_timings(unknown)
@@ -122,9 +120,7 @@ def print_score(result: Row) -> None:
     )
     if result["left_out"]:
         heading("Left out of the denominator")
-        rows = [
-            (row["number"], row["problem"], row["reason"].replace("_", " ")) for row in result["left_out"]
-        ]
+        rows = [(row["number"], row["problem"], row["reason"].replace("_", " ")) for row in result["left_out"]]
         show(table(("Number", "Problem", "Reason"), rows, right=(0,)))
     for title, key in (
         ("No record for sample 0", "without_record"),

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -13,7 +14,7 @@ from kernelindex_etl.cli.terminal import fail
 from kernelindex_etl.model.errors import KernelIndexError, UsageError
 from kernelindex_etl.model.release import VERSION
 
-_COMMANDS = {
+_COMMANDS: dict[str, Sequence[Callable[..., int | None]]] = {
     "Load": (loading.demo, loading.ingest, loading.backfill),
     "Look": (querying.sql, querying.show, querying.status),
     "Ask": (answers.compare, answers.history, answers.score, answers.report),
@@ -33,6 +34,7 @@ app = App(
     help="KernelBench's GPU baseline timings in a DuckDB warehouse. Start with `demo`, then `ingest`.",
     help_epilogue="Exit codes: 0 done; 1 not done, and nothing changed; 2 wrong usage; 3 loaded, with rejects.",
     default_parameter=Parameter(negative=()),
+    group_commands=Group("Help", sort_key=len(_COMMANDS)),
     result_action="return_value",
 )
 for position, (title, functions) in enumerate(_COMMANDS.items()):

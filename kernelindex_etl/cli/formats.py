@@ -35,9 +35,7 @@ def _exact(value: Any) -> Any:
         case str() if not value.isascii():
             return value.encode(errors="backslashreplace").decode()
         case dict():
-            return {
-                key if isinstance(key, str) else to_text(key): _exact(item) for key, item in value.items()
-            }
+            return {key if isinstance(key, str) else to_text(key): _exact(item) for key, item in value.items()}
         case list() | tuple():
             return [_exact(item) for item in value]
     return value
@@ -74,9 +72,7 @@ def as_csv(columns: Sequence[str], rows: Rows) -> Iterator[str]:
 
 def _csv_line(values: Sequence[Any]) -> str:
     # A spreadsheet runs text that starts like a formula, unless a quote comes first. Numbers stay numbers.
-    cells = [
-        "'" * (isinstance(v, str | bytes) and bool(_FORMULA.match(to_text(v)))) + to_text(v) for v in values
-    ]
+    cells = ["'" * (isinstance(v, str | bytes) and bool(_FORMULA.match(to_text(v)))) + to_text(v) for v in values]
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue().removesuffix("\r\n") + "\n"

@@ -53,9 +53,7 @@ def backfill(
     source: Source = UPSTREAM_SOURCE,
     /,
     *,
-    since: Annotated[
-        str | None, Parameter(help="Only versions committed from this date on: 2025-07-01.")
-    ] = None,
+    since: Annotated[str | None, Parameter(help="Only versions committed from this date on: 2025-07-01.")] = None,
     options: LoadOptions = _DEFAULTS,
 ) -> int:
     """Load every file version in the history, then the revision itself.
@@ -79,22 +77,16 @@ def refresh(
     """Catch up on new commits, verify, and snapshot any change: one scheduled run, for cron."""
     from kernelindex_etl.operations.loading.load import run_load
     from kernelindex_etl.operations.loading.request import LoadRequest
-    from kernelindex_etl.operations.refresh import snapshot_folder, verify_and_snapshot
+    from kernelindex_etl.operations.refresh import one_run_at_a_time, snapshot_folder, verify_and_snapshot
 
-    request = LoadRequest.of(
-        "refresh", source=source, ref=ref, only=only, hosts_file=hosts_file, warehouse=warehouse
-    )
-    with terminal.watching() as observer:
+    request = LoadRequest.of("refresh", source=source, ref=ref, only=only, hosts_file=hosts_file, warehouse=warehouse)
+    with terminal.watching() as observer, one_run_at_a_time(request.warehouse, observer):
         summary = run_load(request, observer)
-        snapshot = verify_and_snapshot(
-            request.warehouse, snapshot_folder(request.warehouse, snapshots), observer
-        )
+        snapshot = verify_and_snapshot(request.warehouse, snapshot_folder(request.warehouse, snapshots), observer)
     code = _report(summary, as_json=json, snapshot=snapshot)
     if not json:
         terminal.say(
-            f"Verified. Wrote the snapshot {snapshot}."
-            if snapshot
-            else "Verified. No new snapshot is needed."
+            f"Verified. Wrote the snapshot {snapshot}." if snapshot else "Verified. No new snapshot is needed."
         )
     return code
 
@@ -108,19 +100,17 @@ def schedule(
     only: Only = (),
     hosts_file: HostsFile = None,
     snapshots: Snapshots = None,
-    port: Annotated[
-        int | None, Parameter(help="The local server's port. Default: 4200, or any free one.")
-    ] = None,
+    port: Annotated[int | None, Parameter(help="The local server's port. Default: 4200, or any free one.")] = None,
     warehouse: Warehouse = None,
 ) -> None:
     """Serve the Prefect deployments until stopped.
 
     Starts a Prefect server on 127.0.0.1, unless PREFECT_API_URL names one.
     """
-    options = {"ref": ref, "only": only, "hosts_file": hosts_file, "warehouse": warehouse}
-    _pipelines().schedule(
-        source, cron, snapshots, port, options, lambda line: terminal.err.print(terminal.text(line))
-    )
+    from kernelindex_etl.operations.loading.request import LoadRequest
+
+    request = LoadRequest.of("refresh", source=source, ref=ref, only=only, hosts_file=hosts_file, warehouse=warehouse)
+    _pipelines().schedule(request, cron, snapshots, port, terminal.NOTICES)
 
 
 def _pipelines() -> Any:
@@ -161,25 +151,22 @@ def _report(summary: "LoadSummary", *, as_json: bool, origin: str | None = None,
     terminal.warn(summary.warnings)
     terminal.warn(f"Rejected {describe_reject(reject)}" for reject in summary.rejects[:5])
     if summary.rejected > 5:
-        terminal.warn(
-            [f"{summary.rejected - 5:,} more were rejected. Once loaded, all are in the `rejects` view."]
-        )
+        terminal.warn([f"{summary.rejected - 5:,} more were rejected. Once loaded, all are in the `rejects` view."])
     return 3 if summary.rejected else 0
 
 
 def _print_counts(summary: "LoadSummary", origin: str | None) -> None:
     hosts = sorted(summary.hosts, key=lambda host: not (host.new or host.rejected))[:_HOSTS_SHOWN]
     rows = [(host.host, host.files, host.new, host.unchanged, host.failed, host.rejected) for host in hosts]
-    terminal.show(
-        terminal.table(("Host", "Files", "New", "Unchanged", "Failed", "Rejected"), rows, right=range(1, 6))
-    )
+    terminal.show(terminal.table(("Host", "Files", "New", "Unchanged", "Failed", "Rejected"), rows, right=range(1, 6)))
     if len(summary.hosts) > len(hosts):
         terminal.say(f"and {len(summary.hosts) - len(hosts):,} more hosts")
-    origin = origin or (
-        f"{summary.source} at {summary.revision:.7}" if summary.revision else "files outside git"
-    )
+    origin = origin or (f"{summary.source} at {summary.revision:.7}" if summary.revision else "files outside git")
     terminal.say(f"\n{summary.entries:,} entries from {origin}.")
-    outcome = f"{summary.new:,} new, {summary.unchanged:,} unchanged, {summary.failed:,} failed upstream, {summary.rejected:,} rejected."
+    outcome = (
+        f"{summary.new:,} new, {summary.unchanged:,} unchanged, {summary.failed:,} failed upstream, "
+        f"{summary.rejected:,} rejected."
+    )
     if not summary.written:
         outcome += " Nothing was written."
     elif summary.changed and not summary.new and summary.unchanged:

@@ -23,9 +23,7 @@ Only = Annotated[
 ]
 HostsFile = Annotated[str | None, Parameter(help="A TOML file that declares hosts and GPUs.")]
 Mode = Annotated[str, Parameter(help="torch (eager), torch-compile-inductor, or another loaded mode.")]
-Snapshots = Annotated[
-    str | None, Parameter(help="The folder for snapshots. Default: snapshots/ beside the warehouse.")
-]
+Snapshots = Annotated[str | None, Parameter(help="The folder for snapshots. Default: snapshots/ beside the warehouse.")]
 
 
 @Parameter(name="*")
@@ -35,9 +33,7 @@ class LoadOptions:
     only: Only = ()
     host: Annotated[str | None, Parameter(help="Name the host of a folder or file.")] = None
     mode: Annotated[str | None, Parameter(help="Name the mode of a file, such as torch.")] = None
-    precision: Annotated[str | None, Parameter(help="Declare the precision: fp32, tf32, fp16 or bf16.")] = (
-        None
-    )
+    precision: Annotated[str | None, Parameter(help="Declare the precision: fp32, tf32, fp16 or bf16.")] = None
     hardware: Annotated[str | None, Parameter(help="Declare the GPU of entries that name none.")] = None
     hosts_file: HostsFile = None
     problems: Annotated[str | None, Parameter(help="Where the modules are, if not beside the files.")] = None
@@ -47,11 +43,7 @@ class LoadOptions:
     warehouse: Warehouse = None
     prefect: Annotated[
         bool | None,
-        Parameter(
-            help="Run as a Prefect flow. The default when PREFECT_API_URL is set.", negative="--no-prefect"
-        ),
+        Parameter(help="Run as a Prefect flow. The default when PREFECT_API_URL is set.", negative="--no-prefect"),
     ] = None
-    dask: Annotated[
-        str | None, Parameter(help="Map hosts on the Dask scheduler at this address, as a flow.")
-    ] = None
+    dask: Annotated[str | None, Parameter(help="Map hosts on the Dask scheduler at this address, as a flow.")] = None
     json: Json = False

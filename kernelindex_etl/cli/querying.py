@@ -20,9 +20,7 @@ _ROWS_ON_A_TERMINAL = 200
 
 
 def sql(
-    query: Annotated[
-        str | None, Parameter(help="The SQL, or - for standard input.", allow_leading_hyphen=True)
-    ] = None,
+    query: Annotated[str | None, Parameter(help="The SQL, or - for standard input.", allow_leading_hyphen=True)] = None,
     /,
     *,
     file: Annotated[Path | None, Parameter(help="Read the SQL from this file.")] = None,
@@ -49,7 +47,7 @@ def sql(
         terminal.say()
         terminal.show(terminal.table(("--example", "question"), views.examples().items()))
         terminal.say(
-            "\nFor a view's columns: sql \"SELECT column_name, comment FROM duckdb_columns() WHERE table_name = 'runs'\""
+            "\nFor a view's columns: SELECT column_name, comment FROM duckdb_columns() WHERE table_name = 'runs'"
         )
 
 
@@ -69,18 +67,14 @@ def _query_text(query: str | None, file: Path | None, example: str | None) -> st
     try:
         return data.decode(detect_encoding(data))
     except UnicodeDecodeError:
-        raise KernelIndexError(
-            f"{file or 'Standard input'} is not UTF-8 or UTF-16 text. Save it as UTF-8."
-        ) from None
+        raise KernelIndexError(f"{file or 'Standard input'} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 
 
 def _print_table(result: "Result") -> None:
     is_terminal = terminal.out.is_terminal
     rows = list(islice(result.rows, _ROWS_ON_A_TERMINAL) if is_terminal else result.rows)
     numeric = [
-        i
-        for i in range(len(result.columns))
-        if any(type(row[i]) in (int, float, Decimal) for row in rows[:100])
+        i for i in range(len(result.columns)) if any(type(row[i]) in (int, float, Decimal) for row in rows[:100])
     ]
     cells = [[_cell(value) for value in row] for row in rows]
     if not is_terminal:
@@ -103,9 +97,7 @@ def show(
     id: Annotated[str, Parameter(help="An external id, measurement id or run digest, or a unique prefix.")],
     /,
     *,
-    manifest: Annotated[
-        bool, Parameter(help="Also print the canonical JSON that the run's digest is of.")
-    ] = False,
+    manifest: Annotated[bool, Parameter(help="Also print the canonical JSON that the run's digest is of.")] = False,
     json: Annotated[bool, Parameter(help="Print the run, protocol and environment manifests.")] = False,
     warehouse: Warehouse = None,
 ) -> None:
@@ -153,10 +145,7 @@ def _print_status(found: dict[str, Any]) -> None:
         f"{found['measurements']:,} measurements, {found['current']:,} of them current. Superseded files aside: "
         f"{found['stale']:,} stale, {found['failures']:,} failed upstream, {found['rejects']:,} rejected.\n"
     )
-    sources = [
-        (s["source"], (s["revision"] or "")[:7], s["last_checked"], s["last_changed"])
-        for s in found["sources"]
-    ]
+    sources = [(s["source"], (s["revision"] or "")[:7], s["last_checked"], s["last_changed"]) for s in found["sources"]]
     terminal.show(terminal.table(("Source", "Revision", "Checked (UTC)", "Changed (UTC)"), sources))
     terminal.say()
     counts = ("problems", "current", "retired", "stale", "failures", "rejects")

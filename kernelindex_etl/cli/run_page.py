@@ -52,9 +52,7 @@ def _print_headline(page: Row) -> None:
         f"Mean {format_duration(mean, 6)}, 95% interval {format_duration(low, 4)} to {format_duration(high, 4)}",
         "bold green",
     )
-    precision = (
-        f"{measurement['precision']} ({measurement['precision_basis']})" if measurement["precision"] else None
-    )
+    precision = f"{measurement['precision']} ({measurement['precision_basis']})" if measurement["precision"] else None
     labels = (
         measurement["hardware"] or "no GPU named",
         precision or "unknown precision",
@@ -66,9 +64,7 @@ def _print_headline(page: Row) -> None:
 def _print_group(members: list[Row], measurement_id: str) -> None:
     own = next((member for member in members if member["measurement_id"] == measurement_id), None)
     heading(
-        f"Rank {own['rank']} of {len(members)} in its group"
-        if own
-        else "Its group, where a newer timing replaced it"
+        f"Rank {own['rank']} of {len(members)} in its group" if own else "Its group, where a newer timing replaced it"
     )
     rows = [
         (

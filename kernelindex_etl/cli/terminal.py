@@ -98,9 +98,7 @@ def print_aligned(columns: Sequence[str], rows: Sequence[Sequence[str]], right: 
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
-        cells = (
-            cell.rjust(widths[i]) if i in right else cell.ljust(widths[i]) for i, cell in enumerate(line)
-        )
+        cells = (cell.rjust(widths[i]) if i in right else cell.ljust(widths[i]) for i, cell in enumerate(line))
         sys.stdout.write("  ".join(cells).rstrip() + "\n")
 
 
@@ -131,9 +129,7 @@ def _program() -> str:
     from shutil import which
 
     return (
-        sys.argv[0]
-        if sys.argv[0].endswith("kernelindex-etl") and not which("kernelindex-etl")
-        else "kernelindex-etl"
+        sys.argv[0] if sys.argv[0].endswith("kernelindex-etl") and not which("kernelindex-etl") else "kernelindex-etl"
     )
 
 

@@ -105,7 +105,7 @@ class Scope:
         items = self.evaluate(node.value)
         if isinstance(node.slice, ast.Slice):
             bounds = (node.slice.lower, node.slice.upper, node.slice.step)
-            index = slice(*(bound and self.number(bound) for bound in bounds))
+            index: Any = slice(*(bound and self.number(bound) for bound in bounds))
         else:
             index = self.number(node.slice)
         try:
@@ -131,9 +131,7 @@ class Scope:
                 if value:
                     self._assign([target], value)
             case ast.AugAssign(target=ast.Name(id=name)) if not isinstance(self.names.get(name), list):
-                value = ast.copy_location(
-                    ast.BinOp(statement.target, statement.op, statement.value), statement
-                )
+                value = ast.copy_location(ast.BinOp(statement.target, statement.op, statement.value), statement)
                 self._assign([statement.target], value)
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
                 self.names.pop(name, None)
@@ -156,9 +154,7 @@ class Scope:
         match target:
             case ast.Name(id=name) if not isinstance(value, UnknownError):
                 self.names[name] = self.named(name, value)
-            case ast.Tuple(elts=parts) | ast.List(elts=parts) if type(value) is list and len(value) == len(
-                parts
-            ):
+            case ast.Tuple(elts=parts) | ast.List(elts=parts) if type(value) is list and len(value) == len(parts):
                 for part, item in zip(parts, value, strict=True):
                     self.bind(part, item)
             case _:

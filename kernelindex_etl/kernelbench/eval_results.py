@@ -46,14 +46,10 @@ def read_eval_results(data: bytes, place: str) -> dict[int, Sample | None]:
     for key, value in document.items():
         if not re.fullmatch(r"[0-9]{1,9}", key):
             raise KernelIndexError(f"{place}: the key {key!r:.60} is not a problem number. {_EXPECTED}")
-        records = [
-            _record(item, f"{place}: problem {key}") for item in (value if type(value) is list else [value])
-        ]
+        records = [_record(item, f"{place}: problem {key}") for item in (value if type(value) is list else [value])]
         first = [record for record in records if record.sample_id == 0]
         if int(key) in samples or any(record != first[0] for record in first):
-            raise KernelIndexError(
-                f"{place}: problem {key} has two different records for sample 0. Keep one."
-            )
+            raise KernelIndexError(f"{place}: problem {key} has two different records for sample 0. Keep one.")
         samples[int(key)] = _sample(first[0]) if first else None
     return samples
 
@@ -75,6 +71,4 @@ def _record(value: Any, place: str) -> _Record:
 def _sample(record: _Record) -> Sample:
     mean_ns = to_nanoseconds(max(record.runtime or 0, 0))
     timing = Timing(mean_ns, to_nanoseconds(record.std or 0), record.trials or 1) if mean_ns else None
-    return Sample(
-        record.correctness, timing, record.std is not None and record.trials is not None, record.hardware
-    )
+    return Sample(record.correctness, timing, record.std is not None and record.trials is not None, record.hardware)

@@ -37,9 +37,7 @@ class _Table(BaseModel):
 class _Host(_Table):
     provider: ShortText | None = None
     architecture: Token | None = None
-    precision: Annotated[Literal["fp32", "tf32", "fp16", "bf16"], BeforeValidator(_as_precision)] | None = (
-        None
-    )
+    precision: Annotated[Literal["fp32", "tf32", "fp16", "bf16"], BeforeValidator(_as_precision)] | None = None
     hardware: Text | None = None
     timer: Token | None = None
     torch: ShortText | None = None
@@ -101,12 +99,8 @@ def _check_gpus(gpus: dict[str, Gpu], added_before: dict[str, Gpu], place: str) 
     known = added_before | gpus | builtin_gpus()
     for name, gpu in gpus.items():
         if known[name] != gpu:
-            raise KernelIndexError(
-                f"{place}: {name} is built in, as {known[name].architecture}. Remove its table."
-            )
-        if twin := next(
-            (other.name for other in known.values() if other[1:] == gpu[1:] and other != gpu), None
-        ):
+            raise KernelIndexError(f"{place}: {name} is built in, as {known[name].architecture}. Remove its table.")
+        if twin := next((other.name for other in known.values() if other[1:] == gpu[1:] and other != gpu), None):
             raise KernelIndexError(
                 f"{place}: {name} and {twin} would share an environment. Give {name} a form_factor of its own."
             )

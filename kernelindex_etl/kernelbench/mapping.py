@@ -92,10 +92,7 @@ class _HostMapper:
     def _sightings(self, version: Version) -> Iterator[_Sighting]:
         file = self.files[version.key]
         edits = [version]
-        while (
-            edits[-1].earlier
-            and (earlier := self.versions[(*version.key[:2], edits[-1].earlier)]) not in edits
-        ):
+        while edits[-1].earlier and (earlier := self.versions[(*version.key[:2], edits[-1].earlier)]) not in edits:
             edits.append(earlier)
         del edits[0]
         for key, entry in file.measurements.items():
@@ -122,9 +119,7 @@ class _HostMapper:
         for version in best_first:
             sightings = self.sightings[version.key]
             status, timer = self.status[version.key], version.timer or publishing.DEFAULT_TIMER
-            is_mixed = (
-                len({sighting.entry.hardware or version.hardware for sighting in sightings} - {None}) > 1
-            )
+            is_mixed = len({sighting.entry.hardware or version.hardware for sighting in sightings} - {None}) > 1
             for identity, key, entry, origin in sightings:
                 if identity in timings:
                     continue
@@ -229,9 +224,7 @@ class _HostMapper:
             without_precision=sum(row.precision is None for row in rows),
             without_hardware=sum(row.hardware is None for row in rows),
             without_module=sum(row.module_digest is None for row in rows),
-            unlisted_gpus=sorted(
-                {row.hardware for row in rows if row.hardware and not row.is_known_hardware}
-            ),
+            unlisted_gpus=sorted({row.hardware for row in rows if row.hardware and not row.is_known_hardware}),
         )
 
 

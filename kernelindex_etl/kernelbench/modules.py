@@ -50,9 +50,7 @@ def read_module(source: bytes) -> ModuleFacts:
 
 def _read(source: bytes) -> ModuleFacts:
     if len(source) > limits.MODULE_BYTES:
-        raise UnknownError(
-            ast.Pass(), f"the module is over the limit of {limits.in_mib(limits.MODULE_BYTES)}"
-        )
+        raise UnknownError(ast.Pass(), f"the module is over the limit of {limits.in_mib(limits.MODULE_BYTES)}")
     with warnings.catch_warnings(action="ignore"):  # such as invalid escapes in its docstrings
         tree = ast.parse(source)
     functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
@@ -156,7 +154,5 @@ def problem_row(level: str, problem: str, source: Blob | None, facts: ModuleFact
         axes=orjson.dumps(facts.axes).decode(),
         scalars=orjson.dumps(facts.scalars).decode(),
         code_digest=facts.code_digest,
-        equivalence_key=digest_prepared(
-            [facts.code_digest, [(item.shape, item.dtype) for item in facts.inputs]]
-        ),
+        equivalence_key=digest_prepared([facts.code_digest, [(item.shape, item.dtype) for item in facts.inputs]]),
     )

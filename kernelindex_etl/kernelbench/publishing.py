@@ -185,9 +185,7 @@ def run_digest(
     spec = {
         "environmentDigest": environment,
         "implementationDigest": subject.implementation.digest,
-        "measurements": [
-            {"metric": "latency", "statistic": "std", "unit": "ns", "value": to_nanoseconds(entry.std)}
-        ],
+        "measurements": [{"metric": "latency", "statistic": "std", "unit": "ns", "value": to_nanoseconds(entry.std)}],
         "observedAt": observed,
         "protocolDigest": protocol,
         "sourceNative": {

@@ -33,9 +33,7 @@ class Library:
         """The part that is worth sending to another machine."""
         part = Library()
         part.sets = {name: self.sets[name] for name in module_sets}
-        part.facts = {
-            m.digest: self.facts[m.digest] for members in part.sets.values() for m in members.values()
-        }
+        part.facts = {m.digest: self.facts[m.digest] for members in part.sets.values() for m in members.values()}
         return part
 
     def modules(self, module_set: str | None) -> ModuleSet:

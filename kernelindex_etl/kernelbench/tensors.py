@@ -11,9 +11,22 @@ _SHAPED = {"rand", "randn", "rand_mix", "zeros", "ones", "empty"}
 _LIKE = {"rand_like", "randn_like", "randint_like", "zeros_like", "ones_like", "empty_like", "full_like"}
 _CONSTRUCTORS = _SHAPED | _LIKE | {"randint", "full", "arange", "eye", "randperm"}
 _DTYPES = {
-    **{"float16": "fp16", "half": "fp16", "bfloat16": "bf16", "float32": "fp32", "float": "fp32"},
-    **{"float64": "fp64", "double": "fp64", "int32": "int32", "int": "int32", "int64": "int64"},
-    **{"long": "int64", "bool": "bool", "int16": "int16", "short": "int16", "int8": "int8", "uint8": "uint8"},
+    "float16": "fp16",
+    "half": "fp16",
+    "bfloat16": "bf16",
+    "float32": "fp32",
+    "float": "fp32",
+    "float64": "fp64",
+    "double": "fp64",
+    "int32": "int32",
+    "int": "int32",
+    "int64": "int64",
+    "long": "int64",
+    "bool": "bool",
+    "int16": "int16",
+    "short": "int16",
+    "int8": "int8",
+    "uint8": "uint8",
 }
 _PROMOTION = ("bool", "uint8", "int8", "int16", "int32", "int64", "bf16", "fp16", "fp32", "fp64")
 FLOATING = _PROMOTION[6:]
@@ -94,9 +107,7 @@ class InputScope(Scope):
                     return self._function(node, f"{value.path}.{method}")
             case ast.Call(func=ast.Name(id=name)) if isinstance(self.names.get(name), Imported):
                 return self._function(node, self.names[name].path)
-            case ast.Compare(
-                left=left, ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], comparators=[right]
-            ):
+            case ast.Compare(left=left, ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], comparators=[right]):
                 return replace(_broadcast(node, self.evaluate(left), self.evaluate(right)), dtype="bool")
             case ast.UnaryOp(op=ast.USub() | ast.Invert()):
                 value = self.evaluate(node.operand)
@@ -218,9 +229,7 @@ def _broadcast(node: ast.expr, left: Any, right: Any) -> Tensor:
     dtype = "fp32" if dtypes == {"bf16", "fp16"} else max(dtypes, key=_PROMOTION.index)
     for value in (left, right):
         # A number or a zero-dimensional tensor only counts when it is of a higher kind.
-        other = (
-            value.dtype if isinstance(value, Tensor) else "fp32" if type(value.value) is float else "int64"
-        )
+        other = value.dtype if isinstance(value, Tensor) else "fp32" if type(value.value) is float else "int64"
         if _kind(other) > _kind(dtype):
             dtype = other
     return Tensor(shape[::-1], dtype, sized[0].origin)

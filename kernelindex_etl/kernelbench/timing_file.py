@@ -73,9 +73,7 @@ def read_timing_file(name: str, blob: Blob) -> TimingFile:
         result.precision = _agreed(file_precision(name), _meta_precision(document))
         levels = _levels(document, result.rejects)
     except (UnreadableJsonError, _BadEntryError) as error:
-        reason, detail = (
-            (error.reason, error.detail) if isinstance(error, UnreadableJsonError) else error.args
-        )
+        reason, detail = (error.reason, error.detail) if isinstance(error, UnreadableJsonError) else error.args
         return TimingFile(rejects=[Reject(None, None, reason, detail)])
     for level, entries in levels.items():
         for problem, value in entries.items():
@@ -105,9 +103,7 @@ def _document(blob: Blob) -> dict[str, Any]:
 
 
 def _other_schema() -> _BadEntryError:
-    return _BadEntryError(
-        "other_schema", 'no timings found. Expected {"level1": {"<problem>.py": {"mean": ...}}}.'
-    )
+    return _BadEntryError("other_schema", 'no timings found. Expected {"level1": {"<problem>.py": {"mean": ...}}}.')
 
 
 def _levels(document: dict[str, Any], rejects: list[Reject]) -> dict[str, dict[str, Any]]:
@@ -120,9 +116,7 @@ def _levels(document: dict[str, Any], rejects: list[Reject]) -> dict[str, dict[s
                 continue
             level = f"level{match[1]}" if match[1] else match[0]
             if not isinstance(part, dict):
-                rejects.append(
-                    Reject(level, None, "not_an_object", "a level must map file names to timings.")
-                )
+                rejects.append(Reject(level, None, "not_an_object", "a level must map file names to timings."))
             elif level in levels:
                 for problem, entry in part.items():
                     add_member(levels[level], problem, entry)
@@ -173,8 +167,7 @@ def _read_entry(problem: str, value: Any, precision: str | None) -> Entry | str:
     rest = value.copy()
     try:
         mean, std, low, high, trials = [
-            number if type(number := rest.pop(key)) is float else read_number(key, number)
-            for key in _STATISTICS
+            number if type(number := rest.pop(key)) is float else read_number(key, number) for key in _STATISTICS
         ]
     except KeyError:
         missing = ", ".join(key for key in _STATISTICS if key not in value)
@@ -205,9 +198,7 @@ def _text(key: str, value: Any) -> str | None:
     if value is None:
         return None
     if type(value) is not str or len(value) > limits.NAME_CHARACTERS:
-        raise _BadEntryError(
-            "bad_text", f"{key} must be text of at most {limits.NAME_CHARACTERS} characters."
-        )
+        raise _BadEntryError("bad_text", f"{key} must be text of at most {limits.NAME_CHARACTERS} characters.")
     return value if value.strip() else None
 
 

@@ -170,9 +170,7 @@ class Catalog:
         used = {commit.module_set for commit in self.commits.values()}
         used |= {ref.module_set for ref in self.refs.values()}
         used |= {host.latest_modules for host in self.hosts.values()}
-        used |= {
-            name for version in self.versions.values() for name in (version.module_set, version.link_set)
-        }
+        used |= {name for version in self.versions.values() for name in (version.module_set, version.link_set)}
         self.module_sets = {name: members for name, members in self.module_sets.items() if name in used}
 
     def blob_digests(self) -> set[str]:
@@ -181,9 +179,7 @@ class Catalog:
         return files | modules | {ref.license for ref in self.refs.values() if ref.license}
 
     def module_versions(self) -> set[tuple[str, str, str | None]]:
-        return {
-            (*key, module.digest) for members in self.module_sets.values() for key, module in members.items()
-        }
+        return {(*key, module.digest) for members in self.module_sets.values() for key, module in members.items()}
 
     def tips(self) -> list[TipRow]:
         """The modules that each host's timings are stale against."""

@@ -35,9 +35,7 @@ def open_warehouse(path: Path, observer: Observer = SILENT) -> Iterator[Reader]:
 
 
 @contextmanager
-def open_query(
-    path: Path, sql: str, parameters: Sequence[Any] = (), observer: Observer = SILENT
-) -> Iterator[Result]:
+def open_query(path: Path, sql: str, parameters: Sequence[Any] = (), observer: Observer = SILENT) -> Iterator[Result]:
     with open_warehouse(path, observer) as reader:
         yield run_query(reader, sql, parameters)
 

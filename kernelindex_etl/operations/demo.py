@@ -24,9 +24,5 @@ def run_demo(warehouse: Path, observer: Observer = SILENT) -> LoadSummary:
                 )
     with tempfile.TemporaryDirectory() as folder:
         # A copy, because in a checkout the sample lies in this project's git history.
-        sample = Path(
-            shutil.copytree(str(files("kernelindex_etl.fixtures") / "sample"), Path(folder, "sample"))
-        )
-        return run_load(
-            LoadRequest(warehouse, source=str(sample), hosts_file=sample / "hosts.toml"), observer
-        )
+        sample = Path(shutil.copytree(str(files("kernelindex_etl.fixtures") / "sample"), Path(folder, "sample")))
+        return run_load(LoadRequest(warehouse, source=str(sample), hosts_file=sample / "hosts.toml"), observer)

@@ -1,11 +1,18 @@
-"""What follows an unattended load: a full check, and a snapshot if anything has changed."""
+"""What surrounds an unattended load: a lock, a full check, and a snapshot if anything has changed."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from kernelindex_etl.operations.access import open_warehouse
 from kernelindex_etl.operations.observer import SILENT, Observer
 from kernelindex_etl.operations.snapshots import export
 from kernelindex_etl.operations.verify import require_sound, verify
+from kernelindex_etl.store.transaction import queued
+
+
+def one_run_at_a_time(warehouse: Path, observer: Observer = SILENT) -> AbstractContextManager[None]:
+    """Unlike Prefect's concurrency limits, a file lock needs no recovery after a crash."""
+    return queued(warehouse.resolve(), "run.lock", observer.notify)
 
 
 def snapshot_folder(warehouse: Path, given: str | Path | None) -> Path:

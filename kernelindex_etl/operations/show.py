@@ -31,9 +31,7 @@ def read_page(reader: Reader, wanted: str) -> Row:
             host,
             measurement["group_id"],
         ),
-        "flags": reader.rows(
-            "SELECT flag, detail FROM flags WHERE measurement_id = ? ORDER BY 1", measurement_id
-        ),
+        "flags": reader.rows("SELECT flag, detail FROM flags WHERE measurement_id = ? ORDER BY 1", measurement_id),
         "license": UPSTREAM_LICENSE,
         "attribution": ATTRIBUTION,
     }
@@ -93,14 +91,8 @@ def _by_external_id(reader: Reader, wanted: str) -> str:
     )
     if not names:
         known = reader.column(f"SELECT DISTINCT {external_id} FROM {scope} LIMIT 5000", host)
-        advice = (
-            suggest(wanted, known)
-            if known
-            else "List some with `sql 'SELECT external_id FROM runs LIMIT 9'`."
-        )
-        raise KernelIndexError(
-            f"No external id, measurement id or run digest starts with {wanted!r}. {advice}"
-        )
+        advice = suggest(wanted, known) if known else "List some with `sql 'SELECT external_id FROM runs LIMIT 9'`."
+        raise KernelIndexError(f"No external id, measurement id or run digest starts with {wanted!r}. {advice}")
     if len(names) > 1 and wanted not in names:
         raise _ambiguous(wanted, names)
     versions = reader.rows(

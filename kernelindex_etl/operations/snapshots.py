@@ -50,34 +50,22 @@ class SnapshotManifest(BaseModel):
     license: Licence
 
 
-def export(
-    reader: Reader, target: Path, file_format: Format, observer: Observer = SILENT
-) -> SnapshotManifest:
+def export(reader: Reader, target: Path, file_format: Format, observer: Observer = SILENT) -> SnapshotManifest:
     try:
         with _appearing_whole(target) as folder:
             rows = (
-                _write_parquet(reader, folder, observer)
-                if file_format == "parquet"
-                else _write_jsonl(reader, folder)
+                _write_parquet(reader, folder, observer) if file_format == "parquet" else _write_jsonl(reader, folder)
             )
             catalog = reader.catalog()
-            licences = {
-                source: ref.license for source, ref in sorted(catalog.newest_refs().items()) if ref.license
-            }
+            licences = {source: ref.license for source, ref in sorted(catalog.newest_refs().items()) if ref.license}
             texts = reader.blobs(licences.values())
             manifest = SnapshotManifest(
                 format_version=newest_format(),
                 format=file_format,
                 release=VERSION,
-                revisions={
-                    source: commit.commit_id for source, commit in sorted(catalog.newest_revisions().items())
-                },
-                files={
-                    name: FileEntry(rows=rows[name], sha256=_sha256(folder / name)) for name in sorted(rows)
-                },
-                license=Licence(
-                    notices={s: texts[digest].decode(errors="replace") for s, digest in licences.items()}
-                ),
+                revisions={source: commit.commit_id for source, commit in sorted(catalog.newest_revisions().items())},
+                files={name: FileEntry(rows=rows[name], sha256=_sha256(folder / name)) for name in sorted(rows)},
+                license=Licence(notices={s: texts[digest].decode(errors="replace") for s, digest in licences.items()}),
             )
             (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
             return manifest
@@ -101,9 +89,7 @@ def _write_jsonl(reader: Reader, folder: Path) -> dict[str, int]:
     name, count = "manifests.jsonl", 0
     with (folder / name).open("wb") as file:
         for (text,) in reader.stream("SELECT manifest FROM manifests ORDER BY kind, digest"):
-            file.write(
-                orjson.dumps(orjson.loads(text), option=orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE)
-            )
+            file.write(orjson.dumps(orjson.loads(text), option=orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE))
             count += 1
     return {name: count}
 
@@ -168,15 +154,11 @@ def _checked_manifest(folder: Path) -> SnapshotManifest:
             )
         manifest = SnapshotManifest.model_validate(document)
     except OSError as error:
-        raise KernelIndexError(
-            f"{folder / MANIFEST}: {error.strerror}. Name a folder that `export` wrote."
-        ) from None
+        raise KernelIndexError(f"{folder / MANIFEST}: {error.strerror}. Name a folder that `export` wrote.") from None
     except (orjson.JSONDecodeError, ValidationError):
         raise _damaged(folder / MANIFEST, "it is not a snapshot's manifest") from None
     if manifest.format != "parquet":
-        raise KernelIndexError(
-            f"{folder} holds only manifests, which cannot be restored. Use a Parquet export."
-        )
+        raise KernelIndexError(f"{folder} holds only manifests, which cannot be restored. Use a Parquet export.")
     for name, entry in manifest.files.items():
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise _damaged(folder / MANIFEST, f"it lists {name}, which is outside the snapshot")
@@ -189,6 +171,4 @@ def _checked_manifest(folder: Path) -> SnapshotManifest:
 
 
 def _damaged(path: Path, cause: str) -> KernelIndexError:
-    return KernelIndexError(
-        f"{path}: {cause}. Nothing was restored. Copy the snapshot again, or use another."
-    )
+    return KernelIndexError(f"{path}: {cause}. Nothing was restored. Copy the snapshot again, or use another.")

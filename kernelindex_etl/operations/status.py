@@ -19,9 +19,7 @@ def read_status(reader: Reader) -> Row:
     revisions = reader.catalog().newest_revisions()
     for source in sources:
         source["revision"] = revisions[source["source"]].commit_id if source["source"] in revisions else None
-    totals = {
-        name: sum(host[name] for host in hosts) for name in ("measurements", "current", "stale", "failures")
-    }
+    totals = {name: sum(host[name] for host in hosts) for name in ("measurements", "current", "stale", "failures")}
     rejects = reader.column("SELECT count(*) FROM rejects WHERE status <> 'superseded'")[0]
     return {"warehouse": str(reader.path), **totals, "rejects": rejects, "sources": sources, "hosts": hosts}
 

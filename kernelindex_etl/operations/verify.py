@@ -57,7 +57,9 @@ def _module_sets(reader: Reader) -> Iterator[str]:
 
 def _manifest_digests(reader: Reader) -> Iterator[str]:
     """With the reference RFC 8785 implementation, so this also checks the fast path that loads use."""
-    documents = "SELECT digest, manifest FROM etl_store.manifests UNION ALL SELECT run_digest, manifest FROM run_manifests"
+    documents = (
+        "SELECT digest, manifest FROM etl_store.manifests UNION ALL SELECT run_digest, manifest FROM run_manifests"
+    )
     for digest, text in reader.stream(documents):
         try:
             document = orjson.loads(text)
@@ -72,9 +74,7 @@ def _manifest_digests(reader: Reader) -> Iterator[str]:
 def _derived_rows(reader: Reader) -> list[str]:
     expected, catalog = audit.Expected(reader), reader.catalog()
     with closing(expected.inserter):
-        derivation = Derivation(
-            catalog, Materials(expected, catalog), list(gather_evidence(catalog).values())
-        )
+        derivation = Derivation(catalog, Materials(expected, catalog), list(gather_evidence(catalog).values()))
         for rows in derivation.map_here():
             expected.add_host(rows)
             derivation.note(rows)

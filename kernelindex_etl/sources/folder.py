@@ -54,9 +54,7 @@ def read_named_file(location: Path) -> bytes:
     except OSError as error:
         raise KernelIndexError(f"{location}: {error.strerror}. Check the path.") from None
     if len(data) > limits.FILE_BYTES:
-        raise KernelIndexError(
-            f"{location} is over the limit of {limits.in_mib(limits.FILE_BYTES)}. Check the path."
-        )
+        raise KernelIndexError(f"{location} is over the limit of {limits.in_mib(limits.FILE_BYTES)}. Check the path.")
     return data
 
 
@@ -72,9 +70,7 @@ def _walk(folder: Path, depth: int, above: tuple[str, ...]) -> Iterator[Path]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
-        raise KernelIndexError(
-            f"{folder}: {error.strerror}. Make it readable, or name a folder below."
-        ) from None
+        raise KernelIndexError(f"{folder}: {error.strerror}. Make it readable, or name a folder below.") from None
     for entry in entries:
         if not entry.is_dir():
             if is_timing_name(entry.name):

@@ -102,26 +102,18 @@ class Clone:
         return self._try("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
     def _rev_list(self, *arguments: str) -> list[LogEntry]:
-        lines = (
-            line.split() for line in self._git("rev-list", "--timestamp", *arguments).decode().splitlines()
-        )
+        lines = (line.split() for line in self._git("rev-list", "--timestamp", *arguments).decode().splitlines())
         return [
-            LogEntry(
-                commit, datetime.fromtimestamp(int(time), UTC).replace(tzinfo=None), commit in self._cuts
-            )
+            LogEntry(commit, datetime.fromtimestamp(int(time), UTC).replace(tzinfo=None), commit in self._cuts)
             for time, commit in lines
         ]
 
     @cached_property
     def _cuts(self) -> set[str]:
-        shallow = self.folder / os.fsdecode(
-            self._git("rev-parse", "--git-path", "shallow").removesuffix(b"\n")
-        )
+        shallow = self.folder / os.fsdecode(self._git("rev-parse", "--git-path", "shallow").removesuffix(b"\n"))
         commits = shallow.read_text(encoding="ascii").split() if shallow.is_file() else []
         # A clone exactly as deep as the history lists the first commit too, which hides nothing.
-        headers = {
-            commit: self._git("cat-file", "commit", commit).partition(b"\n\n")[0] for commit in commits
-        }
+        headers = {commit: self._git("cat-file", "commit", commit).partition(b"\n\n")[0] for commit in commits}
         return {commit for commit, header in headers.items() if b"\nparent " in header}
 
     def _try(self, *arguments: str) -> str | None:
@@ -134,9 +126,7 @@ class Clone:
         try:
             done = subprocess.run(command, input=stdin, capture_output=True, env=environment, check=False)
         except FileNotFoundError:
-            raise KernelIndexError(
-                f"{self.folder} is a git clone, but git is not on PATH. Install it."
-            ) from None
+            raise KernelIndexError(f"{self.folder} is a git clone, but git is not on PATH. Install it.") from None
         if done.returncode and not (may_say_no and done.returncode == 1):
             cause = " ".join(done.stderr.decode(errors="replace").split())[:500]
             raise KernelIndexError(

@@ -69,9 +69,7 @@ class GitHub:
                 entries += more
         except NotFoundError:
             raise self._vanished(commit) from None
-        raise KernelIndexError(
-            f"{self._api.base} pages without end, or to another host. Check GITHUB_API_URL."
-        )
+        raise KernelIndexError(f"{self._api.base} pages without end, or to another host. Check GITHUB_API_URL.")
 
     def paths(self, commit: str) -> list[str]:
         return list(self._tree(commit))

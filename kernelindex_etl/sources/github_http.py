@@ -51,9 +51,7 @@ class Api:
             self.base = httpx.URL(settings.github_api_url.rstrip("/") + "/")
         except ValidationError as error:
             first = error.errors()[0]
-            raise KernelIndexError(
-                f"{str(first['loc'][0]).upper()}: {first['msg']}. Correct or unset it."
-            ) from None
+            raise KernelIndexError(f"{str(first['loc'][0]).upper()}: {first['msg']}. Correct or unset it.") from None
         except httpx.InvalidURL as error:
             raise KernelIndexError(f"GITHUB_API_URL: {error}. Correct or unset it.") from None
         self._token = settings.github_token.get_secret_value().strip()
@@ -151,11 +149,7 @@ class Api:
     def _give_up(self, state: tenacity.RetryCallState) -> None:
         if _error(state).is_rate_limit:
             reset = datetime.fromtimestamp(time.time() + _wait(state), UTC)
-            token = (
-                "Your GITHUB_TOKEN's quota is used up"
-                if self._token
-                else "Set GITHUB_TOKEN for a higher limit"
-            )
+            token = "Your GITHUB_TOKEN's quota is used up" if self._token else "Set GITHUB_TOKEN for a higher limit"
             # Not an UnavailableError: trying again before the reset risks a ban.
             raise KernelIndexError(
                 f"GitHub's rate limit resets at {reset:%Y-%m-%d %H:%M:%S} UTC, and the retry budget is "

@@ -21,8 +21,15 @@ class Location(NamedTuple):
 
 
 def absolute_source(source: str) -> str:
-    """The same source, for a process that runs in another folder."""
-    return source if github_name(source) else os.path.abspath(Path(source).expanduser())  # noqa: PTH100
+    """The same source for a process in another folder, and without any password that its URL held."""
+    if name := github_name(source):
+        return f"github:{name}"
+    if not source or re.match(r"github:|\w+://|git@", source):
+        raise UsageError(
+            f"{re.sub(r'//[^/]*@', '//', source)!r} is not a source. Write github:OWNER/REPO or "
+            "https://github.com/OWNER/REPO, with --ref for a branch. Clone any other repository first."
+        )
+    return os.path.abspath(Path(source).expanduser())  # noqa: PTH100 (a link's own name is the host's)
 
 
 def locate(source: str, ref: str | None, downloads: Path | None, notify: Callable[[str], None]) -> Location:
@@ -30,13 +37,8 @@ def locate(source: str, ref: str | None, downloads: Path | None, notify: Callabl
         from kernelindex_etl.sources.github import GitHub  # httpx is slow to import
 
         return Location(GitHub(name, downloads, notify), None)
-    if re.match(r"github:|\w+://|git@", source):
-        raise UsageError(
-            f"{re.sub(r'//[^/]*@', '//', source)} is not a source. Write github:OWNER/REPO or "
-            "https://github.com/OWNER/REPO, with --ref for a branch. Clone any other repository first."
-        )
     path = Path(absolute_source(source))
-    if not source or not path.exists():
+    if not path.exists():
         raise KernelIndexError(
             f"{source}: no such file or folder. Name a clone, a folder, a timing file or github:OWNER/REPO."
         )

@@ -49,8 +49,6 @@ class Expected(Writer):
                 ("are not in the raw bytes", stored, derived),
                 ("are missing", derived, stored),
             ):
-                rows = self.tuples(
-                    f"SELECT count(*) OVER (), * FROM (FROM {have} EXCEPT ALL FROM {lack}) LIMIT 1"
-                )
+                rows = self.tuples(f"SELECT count(*) OVER (), * FROM (FROM {have} EXCEPT ALL FROM {lack}) LIMIT 1")
                 for count, *row in rows:
                     yield f"{count:,} rows of {table} {verb}, such as {' '.join(map(str, row[:6])):.300}"

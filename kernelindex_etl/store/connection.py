@@ -47,9 +47,7 @@ def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
-def attach(
-    connection: Connection, path: Path, name: str, options: str, notify: Callable[[str], None]
-) -> None:
+def attach(connection: Connection, path: Path, name: str, options: str, notify: Callable[[str], None]) -> None:
     """Attach an existing file, with a bounded wait for a program that holds it."""
     patience = _busy_seconds()
     deadline, has_waited = time.monotonic() + patience, False

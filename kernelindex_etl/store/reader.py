@@ -60,9 +60,7 @@ class Reader:
         return float(self.column("SELECT tie_percent FROM etl_store.settings")[0])
 
     def catalog(self) -> Catalog:
-        tables = {
-            name: {row.key: row for row in self.records(name, row)} for name, row in KEYED_TABLES.items()
-        }
+        tables = {name: {row.key: row for row in self.records(name, row)} for name, row in KEYED_TABLES.items()}
         catalog = Catalog(**tables)
         for key, version in catalog.versions.items():
             catalog.versions[key] = version._replace(revisions=tuple(version.revisions))
@@ -91,8 +89,7 @@ def exists(path: Path) -> bool:
 
 def no_warehouse(path: Path) -> KernelIndexError:
     return KernelIndexError(
-        f"There is no warehouse at {path}. Run `kernelindex-etl ingest` to make it, or name another "
-        "with --warehouse."
+        f"There is no warehouse at {path}. Run `kernelindex-etl ingest` to make it, or name another with --warehouse."
     )
 
 

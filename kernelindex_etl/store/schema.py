@@ -12,9 +12,7 @@ from kernelindex_etl.store.connection import Connection, identifier
 def sql_files(folder: str) -> dict[str, str]:
     """The texts of the SQL files in a folder of `warehouse/`, by stem and in order."""
     found = sorted(files("kernelindex_etl.warehouse").joinpath(folder).iterdir(), key=lambda file: file.name)
-    return {
-        f.name.removesuffix(".sql"): f.read_text(encoding="utf-8") for f in found if f.name.endswith(".sql")
-    }
+    return {f.name.removesuffix(".sql"): f.read_text(encoding="utf-8") for f in found if f.name.endswith(".sql")}
 
 
 def newest_format() -> int:
@@ -57,9 +55,7 @@ def migrate(connection: Connection, path: Path, start: int, end: int | None = No
     for script in migrations[start:end]:
         connection.execute(script)
     views = view_definitions() if end == len(migrations) else {}
-    if start and (
-        taken := sorted(set(views) & {name for schema, name in _relations(connection) if schema == "main"})
-    ):
+    if start and (taken := sorted(set(views) & {name for schema, name in _relations(connection) if schema == "main"})):
         raise KernelIndexError(
             f"{path}: this release adds a view named {taken[0]}, and you have a table or view of that name. "
             "Rename yours with a DuckDB client, then run this again."
@@ -72,6 +68,5 @@ def migrate(connection: Connection, path: Path, start: int, end: int | None = No
 
 def _relations(connection: Connection) -> list[tuple[str, str]]:
     return connection.execute(
-        "SELECT table_schema, lower(table_name) FROM information_schema.tables"
-        " WHERE table_catalog = current_database()"
+        "SELECT table_schema, lower(table_name) FROM information_schema.tables WHERE table_catalog = current_database()"
     ).fetchall()

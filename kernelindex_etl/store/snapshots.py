@@ -33,9 +33,7 @@ def write_parquet(reader: Reader, relation: str, target: Path) -> int:
     )
     options = "FORMAT parquet, COMPRESSION zstd"
     return int(
-        reader.column(
-            f"COPY (SELECT {columns} FROM {relation} ORDER BY ALL) TO {literal(target)} ({options})"
-        )[0]
+        reader.column(f"COPY (SELECT {columns} FROM {relation} ORDER BY ALL) TO {literal(target)} ({options})")[0]
     )
 
 

@@ -38,7 +38,6 @@ class Transaction:
         self._stack, self._path, self._notify = stack, path, notify
         self._copy = folder / path.name
         self._connection = stack.enter_context(connect(folder / "spill"))
-        self._is_prepared = False
         self.found_format = 0
 
     def begin(self, target_format: int | None, may_recover: bool) -> Writer:
@@ -56,12 +55,9 @@ class Transaction:
         return writer
 
     def commit(self) -> None:
-        """May be called again after an `UnavailableError`."""
-        if not self._is_prepared:
-            name = catalog_name(self._path)
-            self._connection.execute(f"COMMIT; CHECKPOINT {name}; USE memory; DETACH {name}")
-            sync(self._copy)
-            self._is_prepared = True
+        name = catalog_name(self._path)
+        self._connection.execute(f"COMMIT; CHECKPOINT {name}; USE memory; DETACH {name}")
+        sync(self._copy)
         if self._live_state() != self._before:
             raise UnavailableError(f"Another program wrote to {self._path} during this load. Run it again.")
         self._copy.replace(self._path)
@@ -124,11 +120,10 @@ def writing(
             if is_dry_run:
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             else:
-                folder = stack.enter_context(_turn(path, notify))
+                stack.enter_context(queued(path, "lock", notify))
+                folder = stack.enter_context(_work_folder(path))
             if new_at_format and exists(path):
-                raise KernelIndexError(
-                    f"{path} already exists. Name a new path with --warehouse, or move it away."
-                )
+                raise KernelIndexError(f"{path} already exists. Name a new path with --warehouse, or move it away.")
             transaction = Transaction(stack, path, folder, notify)
             yield transaction.begin(new_at_format, may_recover=not is_dry_run), transaction
     except (OSError, duckdb.Error) as error:
@@ -139,23 +134,30 @@ def writing(
 
 
 @contextmanager
-def _turn(path: Path, notify: Callable[[str], None]) -> Iterator[Path]:
-    """Queue for the lock, which the system frees when its holder dies. Yields an empty work folder."""
+def queued(path: Path, suffix: str, notify: Callable[[str], None]) -> Iterator[None]:
+    """Hold a lock file beside the warehouse. The system frees it when its holder dies."""
     exists(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(beside(path, "lock"))
+    lock = FileLock(beside(path, suffix))
     try:
         lock.acquire(blocking=False)
     except Timeout:
         notify(f"Waiting for another load of {path} to finish")
         lock.acquire()
-    folder = beside(path, "work")
     try:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        if not exists(path):
-            beside(path, "wal").unlink(missing_ok=True)  # it belongs to a file that has been deleted
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _work_folder(path: Path) -> Iterator[Path]:
+    folder = beside(path, "work")
+    shutil.rmtree(folder, ignore_errors=True)  # what a killed writer left
+    folder.mkdir()
+    if not exists(path):
+        beside(path, "wal").unlink(missing_ok=True)  # it belongs to a file that has been deleted
+    try:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-        lock.release()

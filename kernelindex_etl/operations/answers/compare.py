@@ -60,8 +60,7 @@ def compare(reader: Reader, host_a: str, host_b: str, mode: str, precision: str 
         "match": match,
         **_figures(pairs, tie_percent),
         "levels": [
-            {"level": level, **_figures([p for p in pairs if p.a.level == level], tie_percent)}
-            for level in levels
+            {"level": level, **_figures([p for p in pairs if p.a.level == level], tie_percent)} for level in levels
         ],
         "a_faster_most": [_describe(pair) for pair in by_ratio[:_LARGEST] if pair.ratio < 1],
         "b_faster_most": [_describe(pair) for pair in by_ratio[::-1][:_LARGEST] if pair.ratio > 1],
@@ -94,9 +93,7 @@ def _pair_up(
     ]
     for key in sorted({*sides[0], *sides[1], *failed[0], *failed[1]}):
         if key not in sides[0] or key not in sides[1]:
-            has_failed = any(
-                key in lost and key not in side for side, lost in zip(sides, failed, strict=True)
-            )
+            has_failed = any(key in lost and key not in side for side, lost in zip(sides, failed, strict=True))
             excluded["failed" if has_failed else "only_on_a" if key in sides[0] else "only_on_b"] += 1
             continue
         candidates = [Pair(a, b) for a, b in product(sides[0][key], sides[1][key])]
@@ -149,9 +146,7 @@ def _figures(pairs: list[Pair], tie_percent: float) -> Row:
 def _describe(pair: Pair) -> Row:
     a, b = pair
     doubts = [
-        name
-        for name, applies in (("stale", a.is_stale or b.is_stale), ("noisy", a.is_noisy or b.is_noisy))
-        if applies
+        name for name, applies in (("stale", a.is_stale or b.is_stale), ("noisy", a.is_noisy or b.is_noisy)) if applies
     ]
     return {
         "level": a.level,
@@ -189,12 +184,8 @@ def _warnings(pairs: list[Pair], precision: str | None) -> Iterator[str]:
         "have different or unknown precisions"
         if precision == ANY_PRECISION
         else f"are only assumed to be {precision}": (lambda pair: _precision_objection(pair, None)),
-        "are stale: the module has changed since they were timed": lambda pair: (
-            pair.a.is_stale or pair.b.is_stale
-        ),
-        "are noisy: a standard deviation is over 10% of its mean": lambda pair: (
-            pair.a.is_noisy or pair.b.is_noisy
-        ),
+        "are stale: the module has changed since they were timed": lambda pair: pair.a.is_stale or pair.b.is_stale,
+        "are noisy: a standard deviation is over 10% of its mean": lambda pair: pair.a.is_noisy or pair.b.is_noisy,
     }
     for text, applies in counted.items():
         if count := sum(bool(applies(pair)) for pair in pairs):

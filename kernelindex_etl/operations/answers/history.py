@@ -43,17 +43,11 @@ def history(reader: Reader, wanted: str, host: str | None, mode: str | None, wit
     mode = mode and normal_mode(mode)
     if mode and mode not in (modes := reader.column("SELECT DISTINCT mode FROM etl_store.versions")):
         raise KernelIndexError(f"There are no timings in mode {mode}. {suggest(mode, modes)}")
-    return {
-        "problems": [
-            _one_problem(reader, key, host, mode, with_diff) for key in _find(reader, wanted.strip())
-        ]
-    }
+    return {"problems": [_one_problem(reader, key, host, mode, with_diff) for key in _find(reader, wanted.strip())]}
 
 
 def _find(reader: Reader, wanted: str) -> list[ProblemKey]:
-    known = reader.tuples(
-        "SELECT DISTINCT level, problem, problem_number FROM etl_store.problems ORDER BY 1, 3, 2"
-    )
+    known = reader.tuples("SELECT DISTINCT level, problem, problem_number FROM etl_store.problems ORDER BY 1, 3, 2")
     if numbered := re.fullmatch(r"(?:level|l)?(\w+)/0*([0-9]{1,9})", wanted.lower()):
         key = (f"level{numbered[1]}", int(numbered[2]))
         if found := [(level, problem) for level, problem, number in known if (level, number) == key]:
@@ -62,9 +56,7 @@ def _find(reader: Reader, wanted: str) -> list[ProblemKey]:
         raise KernelIndexError(f"There is no problem {wanted}. {suggest(f'{key[0]}/{key[1]}', near)}")
     text = _plain(wanted.removeprefix("KernelBench/"))
     names = {(level, problem): _plain(f"{level}/{problem}") for level, problem, _ in known}
-    exact = [
-        key for key, name in names.items() if re.fullmatch(rf"([^/]*/([0-9]+_)?)?{re.escape(text)}_?", name)
-    ]
+    exact = [key for key, name in names.items() if re.fullmatch(rf"([^/]*/([0-9]+_)?)?{re.escape(text)}_?", name)]
     found = exact or [key for key, name in names.items() if text in name]
     if len(found) == 1:
         return found
@@ -72,9 +64,7 @@ def _find(reader: Reader, wanted: str) -> list[ProblemKey]:
         raise KernelIndexError(
             f"{wanted!r} matches {len(found)} problems. Name one: {listed(map('/'.join, found), 12)}"
         )
-    raise KernelIndexError(
-        f"No problem matches {wanted!r}. {suggest(wanted, (problem for _, problem in names))}"
-    )
+    raise KernelIndexError(f"No problem matches {wanted!r}. {suggest(wanted, (problem for _, problem in names))}")
 
 
 def _plain(name: str) -> str:

@@ -35,13 +35,9 @@ ORDER BY c.host, c.level, m.problem_number, c.problem, c.status, m.recorded_at D
 def write_report(reader: Reader, output: Path, only: tuple[str, ...]) -> int:
     """Returns the number of timings in it."""
     status = read_status(reader)
-    hosts = [
-        h for h in status["hosts"] if not only or any(fnmatchcase(h["host"], pattern) for pattern in only)
-    ]
+    hosts = [h for h in status["hosts"] if not only or any(fnmatchcase(h["host"], pattern) for pattern in only)]
     if only and not hosts:
-        raise KernelIndexError(
-            f"--only matches no host. {suggest(only[0], (h['host'] for h in status['hosts']))}"
-        )
+        raise KernelIndexError(f"--only matches no host. {suggest(only[0], (h['host'] for h in status['hosts']))}")
     if (count := sum(host["current"] + host["retired"] for host in hosts)) > _MOST_TIMINGS:
         raise KernelIndexError(
             f"{count:,} timings are too many for one page ({_MOST_TIMINGS:,}). Pick hosts with --only."
@@ -54,9 +50,7 @@ def write_report(reader: Reader, output: Path, only: tuple[str, ...]) -> int:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.from_string((assets / "report.html").read_text(encoding="utf-8")).render(
         data={
-            "columns": {name: _coded([row[name] for row in timings]) for name in timings[0]}
-            if timings
-            else {},
+            "columns": {name: _coded([row[name] for row in timings]) for name in timings[0]} if timings else {},
             "speedups": speedups,
         },
         timings=timings,
@@ -92,6 +86,4 @@ def _save(page: str, output: Path) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise KernelIndexError(
-            f"Could not write {output}: {error.strerror}. Name another with --output."
-        ) from None
+        raise KernelIndexError(f"Could not write {output}: {error.strerror}. Name another with --output.") from None

@@ -20,29 +20,21 @@ def score(
 ) -> Row:
     samples = read_eval_results(read_named_file(file), str(file))
     level, mode = f"level{level}" if level.isdecimal() else level.lower(), normal_mode(mode)
-    timings = _at_level(
-        read_timings(reader, host, mode), host, level, precision and normal_precision(precision)
-    )
+    timings = _at_level(read_timings(reader, host, mode), host, level, precision and normal_precision(precision))
     baselines, left_out = _by_number(reader, timings, mode, samples)
     if not baselines:
-        raise KernelIndexError(
-            f"{host} has no numbered problems in {level}, and {file} names them by number."
-        )
+        raise KernelIndexError(f"{host} has no numbered problems in {level}, and {file} names them by number.")
     mismatches, warnings = _mismatches(baselines, samples)
     if mismatches and not allow_mismatch:
         raise KernelIndexError(
             f"{host} is not a fair baseline for {file}: {' '.join(mismatches)} Time a baseline on the same GPU "
             "and problems and `ingest` it, or pass --allow-mismatch."
         )
-    correct = {
-        number: sample for number in baselines if (sample := samples.get(number)) and sample.is_correct
-    }
+    correct = {number: sample for number in baselines if (sample := samples.get(number)) and sample.is_correct}
     timed = {number: sample.timing for number, sample in correct.items() if sample.timing}
     speedups = [baselines[number].mean_ns / timing.mean_ns for number, timing in timed.items()]
     tie_percent = reader.tie_percent()
-    clearly_faster = sum(
-        verdict(timing, baselines[n].timing, tie_percent) == "faster" for n, timing in timed.items()
-    )
+    clearly_faster = sum(verdict(timing, baselines[n].timing, tie_percent) == "faster" for n, timing in timed.items())
     if bare := sum(not correct[number].has_spread for number in timed):
         warnings.append(f"{bare} records have no runtime_stats, so their own noise is taken as zero.")
     return {
@@ -65,16 +57,12 @@ def score(
 def _at_level(timings: list[Baseline], host: str, level: str, precision: str | None) -> list[Baseline]:
     found = [timing for timing in timings if timing.level == level]
     if not found:
-        raise KernelIndexError(
-            f"{host} has no timings for {level}. {suggest(level, (t.level for t in timings))}"
-        )
+        raise KernelIndexError(f"{host} has no timings for {level}. {suggest(level, (t.level for t in timings))}")
     present = sorted({timing.precision or "unknown" for timing in found})
     if precision is None and len(present) > 1:
         raise KernelIndexError(f"{host} has {level} at {listed(present)}. Pick one with --precision.")
     if precision and precision not in present and "unknown" not in present:
-        raise KernelIndexError(
-            f"{host} has {level} only at {listed(present)}, not {precision}. Use another baseline."
-        )
+        raise KernelIndexError(f"{host} has {level} only at {listed(present)}, not {precision}. Use another baseline.")
     wanted = precision if precision in present else present[0] if precision is None else "unknown"
     return [timing for timing in found if (timing.precision or "unknown") == wanted]
 
@@ -87,9 +75,7 @@ def _by_number(
     named: dict[int | None, dict[str, Baseline]] = defaultdict(dict)
     for timing in timings:
         named[read_problem(level, timing.problem).number].setdefault(timing.problem, timing)
-    baselines = {
-        n: next(iter(found.values())) for n, found in named.items() if n is not None and len(found) == 1
-    }
+    baselines = {n: next(iter(found.values())) for n, found in named.items() if n is not None and len(found) == 1}
     modules = reader.column(
         "SELECT problem FROM etl_store.tips JOIN etl_store.module_sets USING (module_set) WHERE host = ? AND level = ?",
         *(host, level),
@@ -105,9 +91,7 @@ def _by_number(
     ]
 
 
-def _mismatches(
-    baselines: dict[int, Baseline], samples: dict[int, Sample | None]
-) -> tuple[list[str], list[str]]:
+def _mismatches(baselines: dict[int, Baseline], samples: dict[int, Sample | None]) -> tuple[list[str], list[str]]:
     """Reasons to refuse the baseline, and lesser doubts about it."""
     refusals: list[str] = []
     doubts: list[str] = []
@@ -118,14 +102,13 @@ def _mismatches(
     }
     if other := {number: pair for number, pair in gpus.items() if pair[0] != pair[1]}:
         ours, theirs = Counter(other.values()).most_common(1)[0][0]
-        text = f"The kernels ran on {ours} and the baseline on another GPU, {theirs}, for {_share(list(other), len(gpus))}."
+        share = _share(list(other), len(gpus))
+        text = f"The kernels ran on {ours} and the baseline on another GPU, {theirs}, for {share}."
         (refusals if 2 * len(other) > len(gpus) else doubts).append(text)
     if not gpus:
-        doubts.append(
-            "The results or the baseline name no GPU, so the two could not be checked against each other."
-        )
+        doubts.append("The results or the baseline name no GPU, so the two could not be checked against each other.")
     if stale := [number for number, baseline in baselines.items() if baseline.is_stale]:
-        text = f"The baseline is stale for {_share(stale, len(baselines))}: those modules have changed since it was timed."
+        text = f"The baseline is stale for {_share(stale, len(baselines))}: their modules have since changed."
         (refusals if 2 * len(stale) > len(baselines) else doubts).append(text)
     if unknown := [number for number, baseline in baselines.items() if not baseline.module_digest]:
         doubts.append(

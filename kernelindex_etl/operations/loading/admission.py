@@ -20,9 +20,7 @@ def _outranks(source: str, other: str) -> bool:
 class Admission:
     """`admit` may be called again for a host after a network error."""
 
-    def __init__(
-        self, request: LoadRequest, catalog: Catalog, materials: Materials, problems: Modules | None
-    ) -> None:
+    def __init__(self, request: LoadRequest, catalog: Catalog, materials: Materials, problems: Modules | None) -> None:
         self._request, self._catalog, self._materials = request, catalog, materials
         self._provenance = Provenance(catalog, materials)
         self._problems = problems
@@ -58,9 +56,7 @@ class Admission:
     def _better_evidence(self, host: str, files: list[Found]) -> list[Found]:
         """Versions from a lesser source that this history turns out to hold too."""
         history = files[0].history
-        held = [
-            v for v in self._provenance.versions_of(host) if history and _outranks(history.source, v.source)
-        ]
+        held = [v for v in self._provenance.versions_of(host) if history and _outranks(history.source, v.source)]
         if not history or not held:
             return []
         for file in files:
@@ -81,9 +77,7 @@ class Admission:
             self._catalog.hosts[host] = owner._replace(source=source)
             return True
         if self._request.host and files[0].is_flagged:
-            self.warnings.add(
-                f"{host} belongs to {owner.source}. As --host names it, these files join that host's."
-            )
+            self.warnings.add(f"{host} belongs to {owner.source}. As --host names it, these files join that host's.")
             return True
         return False
 

@@ -39,19 +39,13 @@ class Change:
         derived = {row.host: row for row in writer.records("derivations", DerivationRow)}
         evidence = gather_evidence(catalog)
         outdated = [
-            e
-            for host, e in evidence.items()
-            if host not in derived or derived[host].fingerprint != e.fingerprint
+            e for host, e in evidence.items() if host not in derived or derived[host].fingerprint != e.fingerprint
         ]
-        cleared = (derived.keys() - evidence.keys()) | (
-            derived.keys() & {host.host.host for host in outdated}
-        )
+        cleared = (derived.keys() - evidence.keys()) | (derived.keys() & {host.host.host for host in outdated})
         self.growth = {host: -derived[host].measurements for host in cleared}
         tips = catalog.tips()
         are_tips_new = set(tips) != set(writer.records("tips", TipRow))
-        self.has_changed = (
-            bool(outdated or cleared or are_tips_new) or catalog.refusals != self.before.refusals
-        )
+        self.has_changed = bool(outdated or cleared or are_tips_new) or catalog.refusals != self.before.refusals
         self._has_removed = bool(
             cleared or self.before.refusals.keys() - catalog.refusals.keys()
             or self.before.module_sets.keys() - catalog.module_sets.keys()
@@ -82,9 +76,7 @@ class Change:
         self.writer.finish_hosts(has_removed=self._has_removed)
 
     def record(self, command: str, source: str | None = None, **details: Any) -> None:
-        self.writer.record(
-            LoadRow(0, command, source, self._started_at, now(), self.has_changed, VERSION, **details)
-        )
+        self.writer.record(LoadRow(0, command, source, self._started_at, now(), self.has_changed, VERSION, **details))
 
     def finish(self, command: str) -> None:
         """All the remaining steps, for a change that reads no source."""

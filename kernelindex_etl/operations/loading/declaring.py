@@ -41,9 +41,7 @@ class Declaring:
         versions = self._catalog.versions_by_host()
         for host, declaration in self._by_host.items():
             if host not in versions:
-                self.warnings.append(
-                    f"The hosts file declares {host}, which is not loaded. {suggest(host, versions)}"
-                )
+                self.warnings.append(f"The hosts file declares {host}, which is not loaded. {suggest(host, versions)}")
             elif targets := [v.key for v in versions[host] if v.key in met]:
                 self._declare(host, declaration, targets)
             elif is_selected(host):
@@ -64,9 +62,7 @@ class Declaring:
     def _in_need_of_precision(self, flagged: dict[str, list[VersionKey]]) -> dict[str, list[VersionKey]]:
         """Among several hosts, the option is for those whose precision cannot be inferred, if there are any."""
         inferred = [
-            host
-            for host, keys in flagged.items()
-            if all(implies_fp32(self._catalog.versions[k]) for k in keys)
+            host for host, keys in flagged.items() if all(implies_fp32(self._catalog.versions[k]) for k in keys)
         ]
         if inferred and len(inferred) < len(flagged):
             self.warnings.append(
@@ -76,7 +72,7 @@ class Declaring:
             return {host: keys for host, keys in flagged.items() if host not in inferred}
         if inferred and self._request.precision != "fp32":
             self.warnings.append(
-                f"--precision {self._request.precision} overrides the fp32 that the commits of {listed(inferred)} imply."
+                f"--precision {self._request.precision} overrides the fp32 inferred for {listed(inferred)}."
             )
         return flagged
 
@@ -110,11 +106,7 @@ class Declaring:
 
     def _fill_gaps(self, version: Version) -> None:
         host = self._catalog.hosts[version.host]
-        gaps = {
-            name: getattr(host, name)
-            for name in _INHERITED
-            if getattr(host, name) and not getattr(version, name)
-        }
+        gaps = {name: getattr(host, name) for name in _INHERITED if getattr(host, name) and not getattr(version, name)}
         if implies_fp32(version) and version.recorded_at < (host.precision_since or datetime.max):
             gaps.pop("precision", None)
         if gaps:

@@ -22,9 +22,7 @@ class Derivation:
         self._problems = catalog.module_versions()
         self.library = Library()
         self.library.sets = {name: catalog.module_sets[name] for host in hosts for name in host.module_sets()}
-        self._read_modules(
-            {module.digest for members in self.library.sets.values() for module in members.values()}
-        )
+        self._read_modules({module.digest for members in self.library.sets.values() for module in members.values()})
 
     def _read_modules(self, digests: set[str]) -> dict[str, ModuleFacts]:
         for digest, source in self._materials.get(digests - self.library.facts.keys()).items():

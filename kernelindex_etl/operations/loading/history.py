@@ -74,10 +74,7 @@ class History:
     def _entries(self) -> list[LogEntry]:
         known = self._catalog.refs.get((self.source, self.head))
         if known and known.log is not None:
-            return [
-                LogEntry(commit, self._catalog.commits[self.source, commit].committed_at)
-                for commit in known.log
-            ]
+            return [LogEntry(commit, self._catalog.commits[self.source, commit].committed_at) for commit in known.log]
         return self.repository.log(self.head, self.root + TIMING_FOLDER)
 
     def record(self) -> None:
@@ -126,9 +123,7 @@ class History:
         return age in self._cut_ages
 
     def ages_since(self, moment: datetime | None) -> list[int]:
-        return [
-            age for age in range(len(self.log)) if moment is None or self.commit(age).committed_at >= moment
-        ]
+        return [age for age in range(len(self.log)) if moment is None or self.commit(age).committed_at >= moment]
 
     def modules(self, age: int) -> str | None:
         commit = self.commit(age)
@@ -196,9 +191,7 @@ class History:
         """The age of the commit that last put these bytes under this host and name."""
         key, ages = file.file_name[:2], sorted(self._files)
         holds = [key in self._files[age] and self._files[age][key].blob == file.blob for age in ages]
-        starts = [
-            age for age, now, before in zip(ages, holds, [*holds[1:], False], strict=True) if now > before
-        ]
+        starts = [age for age, now, before in zip(ages, holds, [*holds[1:], False], strict=True) if now > before]
         if len(starts) == 1 or holds[0]:
             return starts[0]
         if is_known and not self._has_news:
@@ -216,7 +209,5 @@ class History:
         key, older = origin.file_name[:2], [age for age in sorted(self._files) if age > origin.age]
         found = [self._files[age][key] for age in older if key in self._files[age]]
         if older and older[0] == origin.age + 1:
-            found += [
-                file for other, file in self._files[older[0]].items() if other not in self._files[origin.age]
-            ]
+            found += [file for other, file in self._files[older[0]].items() if other not in self._files[origin.age]]
         return list({file.blob: file for file in found}.values())

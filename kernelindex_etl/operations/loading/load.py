@@ -24,13 +24,11 @@ if TYPE_CHECKING:
 
 
 class Load:
-    """`resolve`, `fetch` and `commit` may each be called again after an `UnavailableError`."""
+    """`resolve` and `fetch` may each be called again after an `UnavailableError`."""
 
     def __init__(self, request: LoadRequest, observer: Observer, stack: ExitStack) -> None:
         self.request, self._observer, self._stack = request, observer, stack
-        self._downloads: Path | None = (
-            None if request.dry_run else beside(request.warehouse.resolve(), "downloads")
-        )
+        self._downloads: Path | None = None if request.dry_run else beside(request.warehouse.resolve(), "downloads")
         self._source = self._locate(request.source, request.ref)
         self._problems = self._locate(request.problems, request.problems_ref) if request.problems else None
         self._survey: Survey | None = None
@@ -82,9 +80,7 @@ class Load:
         counts = {name: sum(getattr(host, name) for host in hosts) for name in names}
         counts["entries"] = sum(counts.values()) - counts["files"]
         history = next(iter(self._survey.histories), None)
-        source, head, revision = (
-            (history.source, history.head, history.log[0]) if history else (LOCAL, None, None)
-        )
+        source, head, revision = (history.source, history.head, history.log[0]) if history else (LOCAL, None, None)
         is_refused = self.request.strict and counts["rejected"] > 0
         summary = LoadSummary(
             source=source,
@@ -103,9 +99,7 @@ class Load:
         )
         if is_refused:
             raise RejectedError(summary)
-        change.record(
-            self.request.command, source, ref=self.request.ref, ref_commit=head, revision=revision, **counts
-        )
+        change.record(self.request.command, source, ref=self.request.ref, ref_commit=head, revision=revision, **counts)
         return summary
 
     def commit(self) -> None:

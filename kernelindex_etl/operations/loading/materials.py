@@ -33,9 +33,7 @@ class Materials:
         if absent := {digest for digest, data in found.items() if data is None}:
             found |= self._reader.blobs(absent)
         if lost := [digest for digest, data in found.items() if data is None]:
-            raise KernelIndexError(
-                f"{self._reader.path} has lost the bytes of {lost[0]}. Restore a snapshot."
-            )
+            raise KernelIndexError(f"{self._reader.path} has lost the bytes of {lost[0]}. Restore a snapshot.")
         return {digest: data or b"" for digest, data in found.items()}
 
     def blob(self, digest: str) -> Blob:
@@ -54,7 +52,5 @@ class Materials:
             return None
         name = module_set_id(members.values())
         if name not in self._catalog.module_sets:
-            self._catalog.module_sets[name] = {
-                key: Module(name, *module[1:]) for key, module in members.items()
-            }
+            self._catalog.module_sets[name] = {key: Module(name, *module[1:]) for key, module in members.items()}
         return name

@@ -11,8 +11,6 @@ from kernelindex_etl.operations.loading.materials import Materials
 from kernelindex_etl.operations.loading.modules import Modules
 from kernelindex_etl.operations.loading.survey import Found
 
-_NO_LINK = {"link_repository": None, "link_commit": None, "link_set": None}
-
 
 @lru_cache(maxsize=64)
 def _parsed(blob: Blob) -> TimingFile:
@@ -61,9 +59,7 @@ class Provenance:
             return held._replace(sequence=max(held.sequence, last + 1))
         version = Version(*file.key, LOCAL, file.path, file.folder_host, file.mode, file.modified_at)
         forerunners = (self._materials.blob(other.blob) for other in others)
-        return version._replace(
-            sequence=last + 1, earlier=_edited_from(self._materials.blob(file.blob), forerunners)
-        )
+        return version._replace(sequence=last + 1, earlier=_edited_from(self._materials.blob(file.blob), forerunners))
 
     def _traced(self, file: Found, history: History, seen: Appearance, held: Version | None) -> Version:
         """The version of `seen`, which is the file itself or one that it was edited from."""
@@ -97,7 +93,7 @@ class Provenance:
         if history.is_cut(origin.age):
             return version._replace(commit_id=None)
         if module_set := history.modules(origin.age):
-            version = version._replace(module_basis="commit", module_set=module_set, **_NO_LINK)
+            version = version._replace(module_basis="commit", **Modules(module_set)._asdict())
         return version._replace(commit_id=commit.commit_id, earlier=self._earlier(file, history, origin))
 
     def _is_better(self, history: History, origin: Appearance, held: Version) -> bool:
@@ -129,9 +125,7 @@ class Provenance:
             )
         # What a shallow clone says of its first commit adds nothing to a history that is already known.
         ages = [
-            age
-            for age in [origin.age if file.is_backfilled else 0]
-            if not (history.is_cut(age) and version.commit_id)
+            age for age in [origin.age if file.is_backfilled else 0] if not (history.is_cut(age) and version.commit_id)
         ]
         for age in ages:
             if history.log[age] not in version.revisions:
@@ -144,9 +138,7 @@ class Provenance:
             version = version._replace(arrival=arrived.commit_id)
         others = self._others(file)
         if not file.is_backfilled and file.key not in self._were_known and others and others[0].sequence:
-            version = version._replace(
-                sequence=others[0].sequence + 1
-            )  # it follows versions from outside git
+            version = version._replace(sequence=others[0].sequence + 1)  # it follows versions from outside git
         return version
 
     def offer_modules(self, file: Found, named: Modules | None) -> None:
@@ -154,9 +146,7 @@ class Provenance:
         version = self._catalog.versions[file.key]
         if version.module_basis == "commit":
             if named:
-                self.warnings.add(
-                    "--problems was not used for files whose own commit has modules: those were timed."
-                )
+                self.warnings.add("--problems was not used for files whose own commit has modules: those were timed.")
             return
         beside = Modules(file.history.head_modules) if file.history and not version.commit_id else file.beside
         offered = named or beside
@@ -172,10 +162,7 @@ class Provenance:
             elif member.module_set is None:
                 self._save(member._replace(module_basis="beside", **offered._asdict()))
             elif member.module_basis == "beside" and member.module_set != offered.module_set:
-                merged = (
-                    self._catalog.module_sets[offered.module_set]
-                    | self._catalog.module_sets[member.module_set]
-                )
+                merged = self._catalog.module_sets[offered.module_set] | self._catalog.module_sets[member.module_set]
                 self._save(member._replace(module_set=self._materials.add_module_set(merged)))
 
     def _with_earlier(self, version: Version) -> Iterator[Version]:

@@ -11,6 +11,7 @@ from kernelindex_etl.model import limits
 from kernelindex_etl.model.errors import KernelIndexError, UsageError
 from kernelindex_etl.model.release import UPSTREAM_SOURCE
 from kernelindex_etl.operations.access import warehouse_path
+from kernelindex_etl.sources.locate import absolute_source
 
 # refresh is a backfill of the commits that the warehouse has not seen.
 Command = Literal["ingest", "backfill", "refresh"]
@@ -38,15 +39,23 @@ class LoadRequest:
     def of(cls, command: Command, **given: Any) -> "LoadRequest":
         """From options as users write them: paths and dates as text, and one pattern or several."""
         only = given.get("only") or ()
-        converted = {
+        converted: dict[str, Any] = {
             "warehouse": warehouse_path(given.get("warehouse")),
-            "source": os.fspath(given.get("source", UPSTREAM_SOURCE)),
+            "source": absolute_source(os.fspath(given.get("source", UPSTREAM_SOURCE))),
             "since": _parse_since(given.get("since")),
             "only": (only,) if isinstance(only, str) else tuple(only),
-            "hosts_file": Path(given["hosts_file"]).expanduser() if given.get("hosts_file") else None,
-            "problems": os.fspath(given["problems"]) if given.get("problems") else None,
+            "hosts_file": Path(given["hosts_file"]).expanduser().absolute() if given.get("hosts_file") else None,
+            "problems": absolute_source(os.fspath(given["problems"])) if given.get("problems") else None,
         }
         return cls(command=command, **given | converted)
+
+    def options(self) -> dict[str, Any]:
+        """The options that are set, as JSON values that `of` takes back."""
+        given = {name: value for name, value in vars(self).items() if value and name != "command"}
+        return {
+            name: list(value) if isinstance(value, tuple) else value if isinstance(value, bool) else str(value)
+            for name, value in given.items()
+        }
 
     def __post_init__(self) -> None:
         _check_text("--host", self.host, limits.HOST_CHARACTERS)

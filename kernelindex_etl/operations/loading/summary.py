@@ -39,9 +39,7 @@ class Tally:
             # Better evidence replaces measurements, and only a net gain is new.
             new = min(max(self._change.growth.get(host, 0), 0), count["measured"])
             unchanged = count["measured"] - new
-            summaries.append(
-                HostSummary(host, count["files"], new, unchanged, count["failed"], count["rejected"])
-            )
+            summaries.append(HostSummary(host, count["files"], new, unchanged, count["failed"], count["rejected"]))
         return summaries
 
     def rejects(self) -> list[dict[str, Any]]:
@@ -60,7 +58,7 @@ class Tally:
             "without_precision": "timings have unknown precision. KernelBench's script wrote fp32 until January "
             "2026 and now writes bf16 under the same file names, so they will not be compared across hosts. "
             "Load them again with --precision bf16, or fp32.",
-            "without_hardware": 'timings name no GPU, and so have no run. Load them again with --hardware "NVIDIA ...".',
+            "without_hardware": 'timings name no GPU, so have no run. Load them again with --hardware "NVIDIA ...".',
             "without_module": "timings match no module, and so have no run. If the modules are elsewhere, load "
             "them again with --problems CHECKOUT.",
         }
@@ -70,9 +68,7 @@ class Tally:
                 yield f"{listed(dict.fromkeys(file.host for file in lacking))}: {total:,} {advice}"
         if gpus := sorted({gpu for file in self._files for gpu in file.unlisted_gpus}):
             yield f"Not in the GPU table, so of unknown architecture: {listed(gpus)}. Add them with --hosts-file."
-        if failed := [
-            file for file in self._files if file.failures and not (file.measurements or file.rejects)
-        ]:
+        if failed := [file for file in self._files if file.failures and not (file.measurements or file.rejects)]:
             yield f"Every entry is a failure in {listed(f'{file.host}/{file.file_name}' for file in failed)}."
         yield from self._about_names()
 

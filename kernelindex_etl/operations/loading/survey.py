@@ -98,16 +98,13 @@ class Survey:
     def _on_disk(self) -> tuple[list[Found], set[str]]:
         """The files that are in no commit, and the paths of those that are as they were committed."""
         assert self.location.path
-        if self.location.path.is_file() and not (
-            is_timing_name(self.location.path.name) or self.request.mode
-        ):
+        if self.location.path.is_file() and not (is_timing_name(self.location.path.name) or self.request.mode):
             raise UsageError(
                 f"{self.request.source}: the name is not baseline_time_*.json, so it does not say what was "
                 "timed. Pass --mode torch, or another mode."
             )
         files = {
-            folder.path_text(path): folder.read_file(path)
-            for path in folder.find_timing_files(self.location.path)
+            folder.path_text(path): folder.read_file(path) for path in folder.find_timing_files(self.location.path)
         }
         committed = self._committed(files)
         losers = split_clashes(files)[1]
@@ -122,9 +119,7 @@ class Survey:
                     Found(
                         *(short, self.materials.add(file.blob), host, host, name, mode),
                         modified_at=file.modified_at,
-                        beside=next(
-                            filter(None, map(modules_in, folder.possible_checkouts(file.location))), None
-                        ),
+                        beside=next(filter(None, map(modules_in, folder.possible_checkouts(file.location))), None),
                         clashes_with=losers.get(path),
                     )
                 )
@@ -132,9 +127,7 @@ class Survey:
 
     def _modules_in(self, checkout: Path) -> Modules | None:
         levels = checkout / MODULE_FOLDER
-        return (
-            modules_on_disk(levels, self.location, self.materials) if folder.holds_modules(levels) else None
-        )
+        return modules_on_disk(levels, self.location, self.materials) if folder.holds_modules(levels) else None
 
     def _committed(self, files: dict[str, folder.DiskFile]) -> dict[str, str]:
         repository, top = self.location.repository, self.location.top
@@ -158,8 +151,7 @@ class Survey:
         if has_uncommitted and not committed and self.request.command != "backfill":
             return []
         histories = [
-            History(repository, root, self.recent, self.catalog, self.materials)
-            for root in self._roots(committed)
+            History(repository, root, self.recent, self.catalog, self.materials) for root in self._roots(committed)
         ]
         histories = [history for history in histories if history.log]
         for history in histories:
@@ -194,9 +186,7 @@ class Survey:
         found = [Found.in_history(history, file) for file in history.files(0).values()]
         listing = history.commit(0).listing()
         for path, winner in split_clashes(listing)[1].items():
-            found.append(
-                replace(Found.in_history(history, Appearance(0, path, listing[path])), clashes_with=winner)
-            )
+            found.append(replace(Found.in_history(history, Appearance(0, path, listing[path])), clashes_with=winner))
         if committed is not None:
             found = [file for file in found if file.path in committed]
         ages = self._ages_to_backfill(history)
@@ -233,14 +223,10 @@ class Survey:
         flagged = [file for file in found if not file.history] or found
         hosts = sorted({file.folder_host for file in flagged})
         if self.request.host and len(hosts) > 1:
-            raise UsageError(
-                f"--host names one host, but there are {listed(hosts)}. Pick one with --only or its path."
-            )
+            raise UsageError(f"--host names one host, but there are {listed(hosts)}. Pick one with --only or its path.")
         if self.request.mode and len({(file.folder_host, file.mode) for file in flagged}) > len(hosts):
             modes = sorted({file.mode for file in flagged})
-            raise UsageError(
-                f"--mode names one mode, but there are files for {listed(modes)}. Pass one file."
-            )
+            raise UsageError(f"--mode names one mode, but there are files for {listed(modes)}. Pass one file.")
         for file in flagged:
             file.host, file.mode = self.request.host or file.host, self.request.mode or file.mode
             file.is_flagged = True
