@@ -13,7 +13,7 @@ _CHANGES = {
     "shapes": "input shapes",
     "dtypes": "input dtypes",
     "code": "code or constants",
-    "text": "text only",
+    "text": "comments or input values only",
 }
 
 

@@ -20,8 +20,8 @@ def print_page(page: Row, canonical: Row | None) -> None:
     heading("Flags")
     facts([(flag["flag"], flag["detail"]) for flag in page["flags"]] or [("none", "")])
     heading("Measurements")
-    facts((name, format_duration(measurement[f"{name}_ns"], 6)) for name in ("mean", "std", "min", "max"))
-    facts([("trials", measurement["trials"]), ("other keys", measurement["extras"])])
+    times = [(name, format_duration(measurement[f"{name}_ns"], 6)) for name in ("mean", "std", "min", "max")]
+    facts([*times, ("trials", measurement["trials"]), ("other keys", measurement["extras"])])
     if manifests:
         _print_manifests(manifests, measurement)
     else:

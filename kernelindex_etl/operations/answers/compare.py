@@ -166,7 +166,7 @@ def _advice(pairs: int, excluded: Counter[str], alternatives: dict[Match, int]) 
             f"--match equivalent gives {alternatives['equivalent']} pairs: the same input shapes and dtypes, and "
             "the same code outside get_inputs()."
         )
-    elif alternatives.get("name", 0) > pairs:
+    elif not pairs and alternatives.get("name"):
         yield f"--match name gives {alternatives['name']} pairs, but their ratios may only reflect problem size."
     if excluded["precision_unknown"]:
         yield "Declare the precision with `ingest SOURCE --precision P`, or assume it here with --precision P."
