@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from prefect import task
 
+from kernelindex_etl.kernelbench.library import Library, Shelf
 from kernelindex_etl.kernelbench.mapping import HostJob, map_host
-from kernelindex_etl.kernelbench.subjects import Library
 from kernelindex_etl.model.errors import KernelIndexError, UnavailableError
 from kernelindex_etl.model.release import VERSION
 from kernelindex_etl.model.rows import HostRows
@@ -38,16 +38,17 @@ def label(hosts: list[str]) -> str:
 
 
 @task(name="map", task_run_name="map {label}", **ONCE)
-def map_hosts(work: Sealed[tuple[list[HostJob], Library]], label: str, release: str) -> Sealed[list[HostRows]]:
+def map_hosts(work: Sealed[tuple[list[HostJob], Library | Shelf]], label: str, release: str) -> Sealed[list[HostRows]]:
     if release != VERSION:
         raise KernelIndexError(f"A Dask worker has kernelindex-etl {VERSION}, not {release}. Install the same one.")
-    jobs, library = work.content
+    jobs, modules = work.content
+    library = Library(modules) if isinstance(modules, Shelf) else modules
     return Sealed([map_host(job, library) for job in jobs])
 
 
-def _parameters(jobs: list[HostJob], library: Library) -> dict[str, Any]:
+def _parameters(jobs: list[HostJob], modules: Library | Shelf) -> dict[str, Any]:
     hosts = [job.evidence.host.host for job in jobs]
-    return {"work": Sealed((jobs, library)), "label": label(hosts), "release": VERSION}
+    return {"work": Sealed((jobs, modules)), "label": label(hosts), "release": VERSION}
 
 
 def mapped(derivation: Derivation | None, runner: "DaskTaskRunner | None") -> Iterator[HostRows]:
@@ -55,15 +56,16 @@ def mapped(derivation: Derivation | None, runner: "DaskTaskRunner | None") -> It
         return
     batches = in_batches(derivation.jobs(), len(derivation.hosts))
     if runner is None:
+        library = Library(derivation.shelf)
         for jobs in batches:
-            yield from map_hosts(**_parameters(jobs, derivation.library)).content
+            yield from map_hosts(**_parameters(jobs, library)).content
         return
     running: deque[Any] = deque()
     # Enough to keep every worker busy, and no more: results wait in memory for the one writer.
     window = 2 * sum(runner.client.nthreads().values()) + 1  # type: ignore[no-untyped-call]
     for jobs in batches:
-        library = derivation.library.only({name for job in jobs for name in job.evidence.module_sets()})
-        running.append(runner.submit(map_hosts, parameters=_parameters(jobs, library)))
+        shelf = derivation.shelf.only({name for job in jobs for name in job.evidence.module_sets()})
+        running.append(runner.submit(map_hosts, parameters=_parameters(jobs, shelf)))
         if len(running) > window:
             yield from _result(running.popleft(), runner)
     while running:

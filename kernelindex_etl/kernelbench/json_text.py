@@ -19,13 +19,18 @@ class Repeated(list[Any]):
     """The differing values of a key that appears more than once."""
 
 
+_CONTAINERS = frozenset((dict, list, Repeated))
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'{}[]"\\')
+
+
 def read_json(data: bytes) -> Any:
     """Parse `data`. Raises `UnreadableJsonError` with a cause that a user can act on."""
     try:
         document = orjson.loads(data)
     except orjson.JSONDecodeError:
         return _read_carefully(data)
-    _check_depth(document)
+    if not _is_shallow(data):
+        _check_depth(document)
     # orjson keeps the last of two equal keys. A dropped key shows as a missing colon.
     if b"\\u003" in data or orjson.dumps(document).count(b":") != data.count(b":"):
         return _read_carefully(data)
@@ -77,6 +82,12 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) < 19 else float(digits)
 
 
+def _is_shallow(data: bytes) -> bool:
+    """A quick proof for the usual file, which is three levels of objects and has no brackets in its text."""
+    skeleton = data.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    return not skeleton.replace(b"{}", b"").replace(b"{}", b"").replace(b"{}", b"")
+
+
 def _check_depth(document: Any) -> None:
     layer = [document] if isinstance(document, dict | list) else []
     for _ in range(limits.JSON_DEPTH):
@@ -89,9 +100,6 @@ def _check_depth(document: Any) -> None:
         if not layer:
             return
     _too_deep()
-
-
-_CONTAINERS = frozenset((dict, list, Repeated))
 
 
 def _too_deep() -> NoReturn:

@@ -11,7 +11,7 @@ from kernelindex_etl.kernelbench.constants import Number, Scope, UnknownError, m
 from kernelindex_etl.kernelbench.names import read_problem
 from kernelindex_etl.kernelbench.tensors import InputScope
 from kernelindex_etl.model import limits
-from kernelindex_etl.model.digests import digest_bytes, digest_prepared
+from kernelindex_etl.model.digests import digest_bytes, digest_plain, short_id
 from kernelindex_etl.model.files import Blob
 from kernelindex_etl.model.rows import ProblemRow
 
@@ -142,7 +142,8 @@ def _code_digest(statements: list[ast.stmt]) -> str:
 
 def problem_row(level: str, problem: str, source: Blob | None, facts: ModuleFacts | None) -> ProblemRow:
     """A version of a problem's module or, without `source`, only what the problem's name says."""
-    row = ProblemRow(level, problem, source and source.digest, *read_problem(level, problem))
+    digest = source.digest if source else None
+    row = ProblemRow(short_id(level, problem, digest), level, problem, digest, *read_problem(level, problem))
     if source is None or facts is None:
         return row
     row = row._replace(source_text=source.data.decode(errors="replace"), unreadable=facts.unreadable)
@@ -154,5 +155,5 @@ def problem_row(level: str, problem: str, source: Blob | None, facts: ModuleFact
         axes=orjson.dumps(facts.axes).decode(),
         scalars=orjson.dumps(facts.scalars).decode(),
         code_digest=facts.code_digest,
-        equivalence_key=digest_prepared([facts.code_digest, [(item.shape, item.dtype) for item in facts.inputs]]),
+        equivalence_key=digest_plain([facts.code_digest, [(item.shape, item.dtype) for item in facts.inputs]]),
     )

@@ -1,22 +1,19 @@
 """Build KernelIndex manifests. Every fixed string in a spec is part of its digest: do not reword one."""
 
-from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
 from kernelindex_etl.kernelbench.modules import ModuleFacts
 from kernelindex_etl.kernelbench.names import mode_interface, mode_title, read_problem, slug
 from kernelindex_etl.kernelbench.tensors import FLOATING
-from kernelindex_etl.kernelbench.timing_file import Entry
 from kernelindex_etl.model.catalog import Gpu, Module
-from kernelindex_etl.model.digests import CanonicalNumber, canonical_number, digest_json, digest_prepared
+from kernelindex_etl.model.digests import digest_json, digest_plain
 from kernelindex_etl.model.limits import NAME_CHARACTERS
-from kernelindex_etl.model.manifests import API_VERSION, KINDS, hashed_part
+from kernelindex_etl.model.manifests import KINDS, hashed_part
 from kernelindex_etl.model.release import UPSTREAM, UPSTREAM_LICENSE
 from kernelindex_etl.model.rows import ManifestRow
-from kernelindex_etl.model.statistics import half_interval, to_nanoseconds
 
 DEFAULT_TIMER = "cuda_events"
 
@@ -34,7 +31,7 @@ def _manifest(kind: str, name: str, title: str, spec: dict[str, Any], host: str 
     metadata = {"name": slug(name), "title": title[:NAME_CHARACTERS]}
     document = KINDS[kind].model_validate({**hashed, "metadata": metadata}).document()
     # Only a workload's scalars can be floats, which the fast path may write differently.
-    digest = digest_json(hashed) if "scalars" in spec else digest_prepared(hashed)
+    digest = digest_json(hashed) if "scalars" in spec else digest_plain(hashed)
     return ManifestRow(digest, kind, metadata["name"], host, orjson.dumps(document).decode())
 
 
@@ -98,6 +95,7 @@ def protocol(trials: int, timer: str) -> ManifestRow:
     return _manifest("BenchmarkProtocol", "kernelbench-timing-v1", "KernelBench baseline timing", spec)
 
 
+@lru_cache(maxsize=256)
 def environment(host: str, provider: str, gpu: Gpu, torch: str | None, cuda: str | None) -> ManifestRow:
     hardware = {"vendor": gpu.vendor, "product": gpu.product, "architecture": gpu.architecture}
     software: dict[str, Any] = {}
@@ -112,17 +110,8 @@ def environment(host: str, provider: str, gpu: Gpu, torch: str | None, cuda: str
     return _manifest("ExecutionEnvironment", f"kernelbench-{host}", title, spec, host)
 
 
-class Subject(NamedTuple):
-    """The manifests that say what was timed. Hosts share them."""
-
-    operation: ManifestRow
-    workload: ManifestRow
-    implementation: ManifestRow
-
-
-@lru_cache(maxsize=16384)
 def comparison_key(operation: str, workload: str, protocol: str, environment: str) -> str:
-    return digest_prepared(
+    return digest_plain(
         {
             "v": 1,
             "operation": operation,
@@ -133,78 +122,3 @@ def comparison_key(operation: str, workload: str, protocol: str, environment: st
             "metric": "latency:mean:ns",
         }
     )
-
-
-def format_instant(moment: datetime) -> str:
-    return moment.isoformat(timespec="milliseconds") + "Z"
-
-
-# Three significant digits make for few distinct values.
-_number = lru_cache(maxsize=65536)(canonical_number)
-
-Milliseconds = tuple[CanonicalNumber, CanonicalNumber, CanonicalNumber, CanonicalNumber]
-
-
-def milliseconds(entry: Entry) -> Milliseconds:
-    return _number(entry.mean), _number(entry.std), _number(entry.min), _number(entry.max)
-
-
-def measurement_id(host: str, mode: str, level: str, problem: str, module: str | None, entry: Entry) -> str:
-    mean, std, low, high = milliseconds(entry)
-    return digest_prepared(
-        {
-            "hardware": entry.hardware,
-            "host": host,
-            "level": level,
-            "max": high,
-            "mean": mean,
-            "min": low,
-            "mode": mode,
-            "module": module,
-            "problem": problem,
-            "std": std,
-            "trials": entry.trials,
-            "v": 1,
-        }
-    )
-
-
-def run_digest(
-    entry: Entry,
-    subject: Subject,
-    protocol: str,
-    environment: str,
-    observed: str,
-    file: str,
-    external_id: str,
-) -> str:
-    """A run's digest. Its document is not stored: the `run_manifests` view writes it from the columns."""
-    mean, std, low, high = milliseconds(entry)
-    half = half_interval(entry.std, entry.trials)
-    interval = (to_nanoseconds(max(entry.mean - half, entry.min)), to_nanoseconds(entry.mean + half))
-    spec = {
-        "environmentDigest": environment,
-        "implementationDigest": subject.implementation.digest,
-        "measurements": [{"metric": "latency", "statistic": "std", "unit": "ns", "value": to_nanoseconds(entry.std)}],
-        "observedAt": observed,
-        "protocolDigest": protocol,
-        "sourceNative": {
-            "benchmark": file,
-            "externalId": external_id,
-            "metrics": {"max_ms": high, "mean_ms": mean, "min_ms": low, "std_ms": std},
-            "source": "kernelbench",
-        },
-        "status": "passed",
-        "timing": {
-            "latencyNs": {
-                "confidence95": interval,
-                "maximum": to_nanoseconds(entry.max),
-                "mean": to_nanoseconds(entry.mean),
-                "minimum": to_nanoseconds(entry.min),
-            },
-            "primaryStatistic": "mean",
-            "samples": entry.trials,
-        },
-        "workloadDigest": subject.workload.digest,
-    }
-    return digest_prepared({"apiVersion": API_VERSION, "kind": "BenchmarkRun", "spec": spec})

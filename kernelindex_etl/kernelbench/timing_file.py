@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,6 +13,7 @@ from kernelindex_etl.kernelbench.names import file_precision, normal_precision
 from kernelindex_etl.model import limits
 from kernelindex_etl.model.files import Blob, why_unread
 from kernelindex_etl.model.layout import ProblemKey
+from kernelindex_etl.model.memo import Memo
 
 _STATISTICS = ("mean", "std", "min", "max", "num_trials")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -77,6 +79,9 @@ def read_timing_file(name: str, blob: Blob) -> TimingFile:
         return TimingFile(rejects=[Reject(None, None, reason, detail)])
     for level, entries in levels.items():
         for problem, value in entries.items():
+            if usual := _usual_entry(problem, value, result.precision):
+                result.measurements[level, problem] = usual
+                continue
             try:
                 outcome = _read_entry(problem, value, result.precision)
             except _BadEntryError as error:
@@ -151,6 +156,34 @@ def _agreed(general: str | None, specific: Any) -> str | None:
     return normal_precision(text)
 
 
+_USUAL_KEYS = itemgetter(*_STATISTICS, "hardware", "device")
+_DEVICE_EXTRAS: Memo[str, str] = Memo(lambda device: orjson.dumps({"device": device}).decode())
+
+
+def _usual_entry(problem: str, value: Any, precision: str | None) -> Entry | None:
+    """What `_read_entry` gives for a sound entry just as KernelBench's script writes it, in a third of the time."""
+    try:
+        mean, std, low, high, trials, hardware, device = _USUAL_KEYS(value)
+    except (KeyError, TypeError):
+        return None
+    if (
+        len(value) == 7
+        and type(mean) is type(std) is type(low) is type(high) is float
+        and type(trials) is int
+        and type(hardware) is type(device) is str
+        and _are_possible(mean, std, low, high, trials)
+        and 0 < len(problem) <= limits.NAME_CHARACTERS
+        and 0 < len(hardware.strip()) == len(hardware) <= limits.NAME_CHARACTERS
+    ):
+        return Entry(mean, std, low, high, trials, hardware, precision, _DEVICE_EXTRAS[device])
+    return None
+
+
+def _are_possible(mean: float, std: float, low: float, high: float, trials: float) -> bool:
+    most = limits.MILLISECONDS
+    return _NANOSECOND <= low <= mean <= high <= most and 0.0 <= std <= most and 1 <= trials <= limits.TRIALS
+
+
 def _read_entry(problem: str, value: Any, precision: str | None) -> Entry | str:
     """A measurement, or the text of a failure."""
     if not 0 < len(problem) <= limits.NAME_CHARACTERS:
@@ -167,19 +200,14 @@ def _read_entry(problem: str, value: Any, precision: str | None) -> Entry | str:
     rest = value.copy()
     try:
         mean, std, low, high, trials = [
-            number if type(number := rest.pop(key)) is float else read_number(key, number) for key in _STATISTICS
+            number if type(number := rest.pop(key)) is float else _read_number(key, number) for key in _STATISTICS
         ]
     except KeyError:
         missing = ", ".join(key for key in _STATISTICS if key not in value)
         raise _BadEntryError(
             "missing_statistics", f"it has no {missing}. Time it with generate_baseline_time.py."
         ) from None
-    if not (
-        _NANOSECOND <= low <= mean <= high <= limits.MILLISECONDS
-        and 0 <= std <= limits.MILLISECONDS
-        and 1 <= trials <= limits.TRIALS
-        and trials.is_integer()
-    ):
+    if not (_are_possible(mean, std, low, high, trials) and trials.is_integer()):
         raise _impossible(dict(zip(_STATISTICS, (mean, std, low, high, trials), strict=True)))
     hardware = _text("hardware", rest.pop("hardware", None))
     if "precision" in rest:
@@ -188,7 +216,7 @@ def _read_entry(problem: str, value: Any, precision: str | None) -> Entry | str:
     return Entry(mean, std, low, high, int(trials), hardware, precision, extras)
 
 
-def read_number(key: str, value: Any) -> float:
+def _read_number(key: str, value: Any) -> float:
     if type(value) is int or (type(value) is str and _NUMBER.fullmatch(value.strip())):
         return float(value)
     raise _BadEntryError("not_a_number", f"{key} is {value!r:.60}. Write a plain number, such as 1.25.")

@@ -6,9 +6,10 @@ from typing import Any
 import orjson
 import rfc8785
 
-from kernelindex_etl.model.limits import SAFE_INTEGER
+from kernelindex_etl.model.memo import Memo
 
-CanonicalNumber = int | float | orjson.Fragment
+# Three significant digits make for few distinct numbers.
+NUMBER_TEXTS: Memo[float, str] = Memo(lambda number: rfc8785.dumps(number).decode())
 
 
 def digest_bytes(data: bytes) -> str:
@@ -16,20 +17,19 @@ def digest_bytes(data: bytes) -> str:
 
 
 def digest_json(value: Any) -> str:
-    """The digest of any JSON value. This is the reference that the fast path must equal."""
+    """The digest of any JSON value. This is the reference that the faster ways must equal."""
     return digest_bytes(rfc8785.dumps(value))
 
 
-def digest_prepared(value: Any) -> str:
-    """`digest_json`, many times faster, for a value with ASCII keys and only `canonical_number` floats."""
-    return "sha256:" + sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+def digest_plain(value: Any) -> str:
+    """`digest_json`, many times faster, for a value with no floats and only ASCII keys."""
+    return digest_bytes(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
 
 
-def canonical_number(number: float) -> CanonicalNumber:
-    """What to hand to orjson so that it writes `number` as RFC 8785 does."""
-    if number.is_integer():
-        if -SAFE_INTEGER <= number <= SAFE_INTEGER:
-            return int(number)
-    elif 1e-5 <= number < SAFE_INTEGER:
-        return number
-    return orjson.Fragment(rfc8785.dumps(number))
+def json_text(text: str | None) -> str:
+    return orjson.dumps(text).decode()
+
+
+def short_id(*parts: Any) -> int:
+    """A 63-bit key for joining the private tables. It comes from the content, so mappers need not agree on it."""
+    return int.from_bytes(sha256(orjson.dumps(parts)).digest()[:8]) >> 1

@@ -9,51 +9,71 @@ import orjson
 from kernelindex_etl.model.layout import ProblemKey
 
 
-class TimingRow(NamedTuple):
-    measurement_id: str
+class SeriesRow(NamedTuple):
+    """What many timings share. Text is the costly part of a bulk load, so it is kept out of their rows."""
+
+    series_id: int
     host: str
     hardware: str | None
     mode: str
-    level: str
-    problem: str
-    module_digest: str | None
     precision: str | None
     precision_basis: str
     timer: str
-    mean_ms: float
-    std_ms: float
-    min_ms: float
-    max_ms: float
-    trials: int
-    extras: str | None
     source: str
     source_commit: str | None
     recorded_at: datetime
     file_name: str
     blob: str
     status: str
-    group_id: str
-    is_in_group: bool
+    group_prefix: str
     is_known_hardware: bool
     is_mixed_hardware: bool
 
 
-class RunRow(NamedTuple):
-    run_digest: str
+class TimingRow(NamedTuple):
+    series_id: int
+    problem_id: int
     measurement_id: str
+    mean_ms: float
+    std_ms: float
+    min_ms: float
+    max_ms: float
+    trials: int
+    extras: str | None
+    is_in_group: bool
+
+
+class PublicationRow(NamedTuple):
+    """What the runs of one series at one revision share."""
+
+    publication_id: int
+    series_id: int
     host: str
     revision: str | None
     observed_at: datetime
-    is_newest: bool
     file_name: str
     name_prefix: str
     title_suffix: str
+
+
+class SubjectRow(NamedTuple):
+    """What was run, how, and on what. Runs on different hosts may share it."""
+
+    subject_id: int
     operation_digest: str
     workload_digest: str
     implementation_digest: str
     protocol_digest: str
     environment_digest: str
     comparison_key: str
+
+
+class RunRow(NamedTuple):
+    publication_id: int
+    problem_id: int
+    subject_id: int
+    run_digest: str
+    is_newest: bool
 
 
 class FailureRow(NamedTuple):
@@ -103,6 +123,7 @@ class ManifestRow(NamedTuple):
 
 
 class ProblemRow(NamedTuple):
+    problem_id: int
     level: str
     problem: str
     module_digest: str | None
@@ -150,9 +171,16 @@ class LoadRow(NamedTuple):
     rejected: int = 0
 
 
-def encode_rows(rows: Sequence[Any]) -> bytes:
-    """Named tuples of one class as a JSON object of columns: compact to send, and quick to insert."""
-    return orjson.dumps(dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))) if rows else b""
+def encode_rows(rows: Sequence[Any], row_class: Any = None) -> bytes:
+    """Rows as a JSON object of columns: compact to send, and quick to insert. Plain tuples need their class."""
+    if not rows:
+        return b""
+    return orjson.dumps(dict(zip((row_class or rows[0])._fields, zip(*rows, strict=True), strict=True)))
+
+
+class Subject(NamedTuple):
+    row: SubjectRow
+    manifests: tuple[ManifestRow, ...]  # all but the environment, which has its host's name
 
 
 class HostRows(NamedTuple):
@@ -162,5 +190,5 @@ class HostRows(NamedTuple):
     fingerprint: str
     measurements: int
     tables: dict[str, bytes]  # table name to encoded rows
-    shared_manifests: set[ManifestRow]
+    subjects: dict[int, Subject]
     without_module: set[ProblemKey]

@@ -69,7 +69,7 @@ def _identify(reader: Reader, wanted: str) -> tuple[str, str | None]:
     """A measurement id, and the run digest if that is what was named."""
     if match := re.fullmatch(r"(?:sha256:)?([0-9a-f]{1,64})", wanted.lower()):
         found = reader.tuples(
-            "SELECT measurement_id, NULL FROM etl_store.timings WHERE starts_with(measurement_id, $1) UNION ALL"
+            "SELECT measurement_id, NULL FROM etl_store.timing_facts WHERE starts_with(measurement_id, $1) UNION ALL"
             " SELECT measurement_id, run_digest FROM etl_store.runs WHERE starts_with(run_digest, $1)"
             " ORDER BY ALL LIMIT $2",
             *(f"sha256:{match[1]}", _CHOICES),
@@ -82,15 +82,14 @@ def _identify(reader: Reader, wanted: str) -> tuple[str, str | None]:
 
 
 def _by_external_id(reader: Reader, wanted: str) -> str:
-    external_id = "concat_ws('/', host, mode, level, problem)"
     host, is_host_whole, _ = wanted.partition("/")
     scope = f"etl_store.timings WHERE {'host = $1' if is_host_whole else 'starts_with(host, $1)'}"
     names = reader.column(
-        f"SELECT DISTINCT {external_id} FROM {scope} AND starts_with({external_id}, $2) ORDER BY 1 LIMIT $3",
+        f"SELECT DISTINCT external_id FROM {scope} AND starts_with(external_id, $2) ORDER BY 1 LIMIT $3",
         *(host, wanted, _CHOICES),
     )
     if not names:
-        known = reader.column(f"SELECT DISTINCT {external_id} FROM {scope} LIMIT 5000", host)
+        known = reader.column(f"SELECT DISTINCT external_id FROM {scope} LIMIT 5000", host)
         advice = suggest(wanted, known) if known else "List some with `sql 'SELECT external_id FROM runs LIMIT 9'`."
         raise KernelIndexError(f"No external id, measurement id or run digest starts with {wanted!r}. {advice}")
     if len(names) > 1 and wanted not in names:

@@ -8,7 +8,7 @@ from kernelindex_etl.store.reader import Reader
 from kernelindex_etl.store.schema import sql_files, view_definitions
 from kernelindex_etl.store.writer import HOST_TABLES, Writer
 
-_DERIVED_TABLES = (*HOST_TABLES, "problems", "tips")
+_DERIVED_TABLES = (*HOST_TABLES, "subjects", "problems", "tips")
 _EXAMPLES = 5
 ERRORS = (duckdb.Error,)
 
@@ -41,8 +41,7 @@ class Expected(Writer):
             self.tuples(f"CREATE TABLE {self.destination}.{table} AS FROM etl_store.{table} LIMIT 0")
 
     def differences(self) -> Iterator[str]:
-        self.insert("manifests", sorted(self.shared_manifests))
-        self.inserter.finish()
+        self.finish_hosts(has_removed=False)
         for table in _DERIVED_TABLES:
             stored, derived = f"etl_store.{table}", f"{self.destination}.{table}"
             for verb, have, lack in (

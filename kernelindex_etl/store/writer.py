@@ -5,24 +5,27 @@ from pathlib import Path
 from typing import Any
 
 from kernelindex_etl.model.catalog import Catalog
-from kernelindex_etl.model.rows import DerivationRow, HostRows, LoadRow, ManifestRow, encode_rows
+from kernelindex_etl.model.rows import DerivationRow, HostRows, LoadRow, Subject, encode_rows
 from kernelindex_etl.store.bulk import Inserter
 from kernelindex_etl.store.connection import Connection
 from kernelindex_etl.store.reader import KEYED_TABLES, Reader
 
-HOST_TABLES = ("timings", "runs", "failures", "rejects", "files", "manifests", "derivations")
+# Each table of a host's rows, and how to pick out those of some hosts. The facts have to go first.
+_OF_HOSTS = "host IN (SELECT unnest(?))"
+HOST_TABLES = {
+    "timing_facts": f"series_id IN (SELECT series_id FROM etl_store.series WHERE {_OF_HOSTS})",
+    "run_facts": f"publication_id IN (SELECT publication_id FROM etl_store.publications WHERE {_OF_HOSTS})",
+    **dict.fromkeys(("series", "publications", "failures", "rejects", "files", "manifests", "derivations"), _OF_HOSTS),
+}
 
 _DROP_UNUSED = """
+DELETE FROM etl_store.subjects WHERE subject_id NOT IN (SELECT subject_id FROM etl_store.run_facts);
 DELETE FROM etl_store.manifests WHERE host IS NULL AND digest NOT IN (
-    SELECT DISTINCT unnest([operation_digest, workload_digest, implementation_digest, protocol_digest])
-    FROM (SELECT DISTINCT operation_digest, workload_digest, implementation_digest, protocol_digest
-          FROM etl_store.runs)
+    SELECT unnest([operation_digest, workload_digest, implementation_digest, protocol_digest]) FROM etl_store.subjects
 );
-DELETE FROM etl_store.problems AS p WHERE CASE
-    WHEN module_digest IS NULL
-    THEN (level, problem) NOT IN (SELECT (level, problem) FROM etl_store.timings WHERE module_digest IS NULL)
-    ELSE (level, problem, module_digest) NOT IN (SELECT (level, problem, digest) FROM etl_store.module_sets)
-END;
+DELETE FROM etl_store.problems
+WHERE problem_id NOT IN (SELECT problem_id FROM etl_store.timing_facts)
+    AND (level, problem, coalesce(module_digest, '')) NOT IN (SELECT (level, problem, digest) FROM etl_store.module_sets);
 DELETE FROM etl_store.blobs WHERE digest NOT IN (
     SELECT blob FROM etl_store.versions UNION SELECT blob FROM etl_store.refusals
     UNION SELECT digest FROM etl_store.module_sets
@@ -37,7 +40,7 @@ class Writer(Reader):
     def __init__(self, connection: Connection, path: Path) -> None:
         super().__init__(connection, path)
         self.inserter = Inserter(connection)
-        self.shared_manifests: set[ManifestRow] = set()
+        self._subjects: dict[int, Subject] = {}
 
     def tuples(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         self.inserter.wait()
@@ -62,23 +65,24 @@ class Writer(Reader):
 
     def clear_hosts(self, hosts: Iterable[str]) -> None:
         if names := list(hosts):
-            for table in HOST_TABLES:
-                self.tuples(f"DELETE FROM etl_store.{table} WHERE host IN (SELECT unnest(?))", names)
+            for table, condition in HOST_TABLES.items():
+                self.tuples(f"DELETE FROM etl_store.{table} WHERE {condition}", names)
 
     def add_host(self, rows: HostRows) -> None:
         for table, encoded in rows.tables.items():
             self.inserter.add(f"{self.destination}.{table}", encoded)
         self.insert("derivations", [DerivationRow(rows.host, rows.fingerprint, rows.measurements)])
-        self.shared_manifests |= rows.shared_manifests
+        self._subjects |= rows.subjects
 
     def finish_hosts(self, *, has_removed: bool) -> None:
-        """Store the manifests that hosts share, and drop what nothing refers to any more."""
-        if self.shared_manifests:
-            known = set(self.tuples("SELECT digest, name FROM etl_store.manifests WHERE host IS NULL"))
-            self.insert(
-                "manifests",
-                sorted(row for row in self.shared_manifests if (row.digest, row.name) not in known),
-            )
+        """Store what hosts share, and drop what nothing refers to any more."""
+        if self._subjects:
+            stored = set(self.column(f"SELECT subject_id FROM {self.destination}.subjects"))
+            new = [self._subjects[number] for number in sorted(self._subjects.keys() - stored)]
+            named = set(self.tuples(f"SELECT digest, name FROM {self.destination}.manifests WHERE host IS NULL"))
+            manifests = {row for subject in new for row in subject.manifests if (row.digest, row.name) not in named}
+            self.insert("subjects", [subject.row for subject in new])
+            self.insert("manifests", sorted(manifests))
         self.inserter.finish()
         if has_removed:
             self.connection.execute(_DROP_UNUSED)

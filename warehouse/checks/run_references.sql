@@ -3,9 +3,9 @@ WITH wanted AS (
     SELECT DISTINCT
         unnest([operation_digest, workload_digest, implementation_digest, protocol_digest, environment_digest])
             AS digest
-    FROM etl_store.runs
+    FROM etl_store.subjects
 )
 SELECT 'no manifest ' || digest AS fault FROM wanted ANTI JOIN etl_store.manifests USING (digest)
 UNION ALL
-SELECT 'no measurement for run ' || run_digest
-FROM etl_store.runs ANTI JOIN etl_store.timings USING (measurement_id);
+SELECT 'run ' || run_digest || ' has lost its measurement or its subject'
+FROM etl_store.run_facts ANTI JOIN etl_store.runs USING (run_digest);

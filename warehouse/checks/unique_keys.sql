@@ -1,7 +1,11 @@
 -- No key appears twice.
 WITH keys AS (
-    SELECT 'measurement ' || measurement_id AS key FROM etl_store.timings
-    UNION ALL SELECT 'run ' || run_digest FROM etl_store.runs
+    SELECT 'measurement ' || measurement_id AS key FROM etl_store.timing_facts
+    UNION ALL SELECT 'run ' || run_digest FROM etl_store.run_facts
+    UNION ALL SELECT 'series ' || series_id FROM etl_store.series
+    UNION ALL SELECT 'publication ' || publication_id FROM etl_store.publications
+    UNION ALL SELECT 'subject ' || subject_id FROM etl_store.subjects
+    UNION ALL SELECT 'problem ' || problem_id FROM etl_store.problems
     UNION ALL SELECT 'blob ' || digest FROM etl_store.blobs
     UNION ALL SELECT 'host ' || host FROM etl_store.hosts
     UNION ALL SELECT 'load ' || load_id FROM etl_store.loads

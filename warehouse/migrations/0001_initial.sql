@@ -66,23 +66,34 @@ CREATE TABLE etl_store.derivations (
     host VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, measurements BIGINT NOT NULL
 );
 
-CREATE TABLE etl_store.timings (
-    measurement_id VARCHAR NOT NULL, host VARCHAR NOT NULL, hardware VARCHAR, mode VARCHAR NOT NULL,
-    level VARCHAR NOT NULL, problem VARCHAR NOT NULL, module_digest VARCHAR, precision VARCHAR,
-    precision_basis VARCHAR NOT NULL, timer VARCHAR NOT NULL,
-    mean_ms DOUBLE NOT NULL, std_ms DOUBLE NOT NULL, min_ms DOUBLE NOT NULL, max_ms DOUBLE NOT NULL,
-    trials INTEGER NOT NULL, extras VARCHAR, source VARCHAR NOT NULL, source_commit VARCHAR,
+CREATE TABLE etl_store.series (
+    series_id BIGINT NOT NULL, host VARCHAR NOT NULL, hardware VARCHAR, mode VARCHAR NOT NULL, precision VARCHAR,
+    precision_basis VARCHAR NOT NULL, timer VARCHAR NOT NULL, source VARCHAR NOT NULL, source_commit VARCHAR,
     recorded_at TIMESTAMP NOT NULL, file_name VARCHAR NOT NULL, blob VARCHAR NOT NULL, status VARCHAR NOT NULL,
-    group_id VARCHAR NOT NULL, is_in_group BOOLEAN NOT NULL, is_known_hardware BOOLEAN NOT NULL,
-    is_mixed_hardware BOOLEAN NOT NULL
+    group_prefix VARCHAR NOT NULL, is_known_hardware BOOLEAN NOT NULL, is_mixed_hardware BOOLEAN NOT NULL
 );
 
-CREATE TABLE etl_store.runs (
-    run_digest VARCHAR NOT NULL, measurement_id VARCHAR NOT NULL, host VARCHAR NOT NULL, revision VARCHAR,
-    observed_at TIMESTAMP NOT NULL, is_newest BOOLEAN NOT NULL, file_name VARCHAR NOT NULL,
-    name_prefix VARCHAR NOT NULL, title_suffix VARCHAR NOT NULL, operation_digest VARCHAR NOT NULL,
-    workload_digest VARCHAR NOT NULL, implementation_digest VARCHAR NOT NULL, protocol_digest VARCHAR NOT NULL,
-    environment_digest VARCHAR NOT NULL, comparison_key VARCHAR NOT NULL
+CREATE TABLE etl_store.timing_facts (
+    series_id BIGINT NOT NULL, problem_id BIGINT NOT NULL, measurement_id VARCHAR NOT NULL,
+    mean_ms DOUBLE NOT NULL, std_ms DOUBLE NOT NULL, min_ms DOUBLE NOT NULL, max_ms DOUBLE NOT NULL,
+    trials INTEGER NOT NULL, extras VARCHAR, is_in_group BOOLEAN NOT NULL
+);
+
+CREATE TABLE etl_store.publications (
+    publication_id BIGINT NOT NULL, series_id BIGINT NOT NULL, host VARCHAR NOT NULL, revision VARCHAR,
+    observed_at TIMESTAMP NOT NULL, file_name VARCHAR NOT NULL, name_prefix VARCHAR NOT NULL,
+    title_suffix VARCHAR NOT NULL
+);
+
+CREATE TABLE etl_store.subjects (
+    subject_id BIGINT NOT NULL, operation_digest VARCHAR NOT NULL, workload_digest VARCHAR NOT NULL,
+    implementation_digest VARCHAR NOT NULL, protocol_digest VARCHAR NOT NULL, environment_digest VARCHAR NOT NULL,
+    comparison_key VARCHAR NOT NULL
+);
+
+CREATE TABLE etl_store.run_facts (
+    publication_id BIGINT NOT NULL, problem_id BIGINT NOT NULL, subject_id BIGINT NOT NULL,
+    run_digest VARCHAR NOT NULL, is_newest BOOLEAN NOT NULL
 );
 
 CREATE TABLE etl_store.failures (
@@ -109,8 +120,9 @@ CREATE TABLE etl_store.manifests (
 
 -- Every version of every module, and every problem that has a measurement but no module.
 CREATE TABLE etl_store.problems (
-    level VARCHAR NOT NULL, problem VARCHAR NOT NULL, module_digest VARCHAR, problem_number INTEGER,
-    title VARCHAR NOT NULL, slug VARCHAR NOT NULL, family VARCHAR NOT NULL, inputs VARCHAR, axes VARCHAR,
+    problem_id BIGINT NOT NULL, level VARCHAR NOT NULL, problem VARCHAR NOT NULL, module_digest VARCHAR,
+    problem_number INTEGER, title VARCHAR NOT NULL, slug VARCHAR NOT NULL, family VARCHAR NOT NULL,
+    inputs VARCHAR, axes VARCHAR,
     scalars VARCHAR, code_digest VARCHAR, equivalence_key VARCHAR, unreadable VARCHAR, source_text VARCHAR
 );
 
@@ -118,3 +130,25 @@ CREATE TABLE etl_store.problems (
 CREATE TABLE etl_store.tips (host VARCHAR NOT NULL, source VARCHAR NOT NULL, module_set VARCHAR);
 
 CREATE MACRO etl_store.ns(milliseconds) AS CAST(floor(milliseconds * 1e6 + 0.5) AS BIGINT);
+
+-- The facts with all that they share, for the public views to build on.
+
+CREATE VIEW etl_store.timings AS
+SELECT
+    t.*, s.* EXCLUDE (series_id),
+    p.level, p.problem, p.module_digest, p.problem_number, p.title, p.slug, p.family, p.unreadable,
+    concat_ws('/', s.host, s.mode, p.level, p.problem) AS external_id,
+    s.group_prefix || p.group_suffix AS group_id
+FROM etl_store.timing_facts AS t
+JOIN etl_store.series AS s USING (series_id)
+JOIN (SELECT *, printf('%016x', problem_id) AS group_suffix FROM etl_store.problems) AS p USING (problem_id);
+
+CREATE VIEW etl_store.runs AS
+SELECT
+    r.run_digest, r.is_newest, at_revision.* EXCLUDE (publication_id, series_id), s.* EXCLUDE (subject_id),
+    t.measurement_id, t.external_id, t.title, t.slug, t.mean_ms, t.std_ms, t.min_ms, t.max_ms, t.trials
+FROM etl_store.run_facts AS r
+JOIN etl_store.publications AS at_revision USING (publication_id)
+JOIN etl_store.subjects AS s USING (subject_id)
+JOIN etl_store.timings AS t
+    ON t.series_id = at_revision.series_id AND t.problem_id = r.problem_id AND t.host = at_revision.host;

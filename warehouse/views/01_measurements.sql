@@ -1,8 +1,7 @@
 CREATE VIEW measurements AS
 SELECT
-    t.measurement_id,
-    concat_ws('/', t.host, t.mode, t.level, t.problem) AS external_id,
-    t.host, t.hardware, t.mode, t.level, t.problem, p.problem_number, p.title, p.family, t.module_digest,
+    t.measurement_id, t.external_id,
+    t.host, t.hardware, t.mode, t.level, t.problem, t.problem_number, t.title, t.family, t.module_digest,
     t.precision, t.precision_basis, t.timer,
     etl_store.ns(t.mean_ms) AS mean_ns,
     etl_store.ns(t.std_ms) AS std_ns,
@@ -14,8 +13,6 @@ SELECT
     CAST(t.extras AS JSON) AS extras,
     t.file_name, t.blob
 FROM etl_store.timings AS t
-LEFT JOIN etl_store.problems AS p
-    ON p.level = t.level AND p.problem = t.problem AND p.module_digest IS NOT DISTINCT FROM t.module_digest
 LEFT JOIN etl_store.tips AS tip ON tip.host = t.host AND tip.source = t.source
 LEFT JOIN etl_store.module_sets AS latest
     ON latest.module_set = tip.module_set AND latest.level = t.level AND latest.problem = t.problem;

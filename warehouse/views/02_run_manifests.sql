@@ -1,13 +1,6 @@
 CREATE VIEW run_manifests AS
 WITH published AS (
-    SELECT
-        r.*, t.mean_ms, t.std_ms, t.min_ms, t.max_ms, t.trials, p.slug, p.title,
-        concat_ws('/', t.host, t.mode, t.level, t.problem) AS external_id,
-        CAST(1.96 AS DOUBLE) * t.std_ms / sqrt(t.trials) AS half_interval_ms
-    FROM etl_store.runs AS r
-    JOIN etl_store.timings AS t ON t.measurement_id = r.measurement_id AND t.host = r.host
-    JOIN etl_store.problems AS p
-        ON p.level = t.level AND p.problem = t.problem AND p.module_digest = t.module_digest
+    SELECT *, CAST(1.96 AS DOUBLE) * std_ms / sqrt(trials) AS half_interval_ms FROM etl_store.runs
 )
 SELECT
     run_digest, measurement_id, host, revision, is_newest, comparison_key,

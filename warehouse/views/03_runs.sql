@@ -1,12 +1,9 @@
 CREATE VIEW runs AS
 SELECT
-    r.run_digest, r.measurement_id,
-    concat_ws('/', t.host, t.mode, t.level, t.problem) AS external_id,
-    r.revision, r.observed_at, r.operation_digest, r.workload_digest, r.implementation_digest,
-    r.protocol_digest, r.environment_digest, r.comparison_key
-FROM etl_store.runs AS r
-JOIN etl_store.timings AS t ON t.measurement_id = r.measurement_id
-WHERE r.is_newest;
+    run_digest, measurement_id, external_id, revision, observed_at, operation_digest, workload_digest,
+    implementation_digest, protocol_digest, environment_digest, comparison_key
+FROM etl_store.runs
+WHERE is_newest;
 
 COMMENT ON VIEW runs IS 'One row per published measurement, with KernelIndex''s digests at its newest revision.';
 COMMENT ON COLUMN runs.run_digest IS 'KernelIndex''s digest of the BenchmarkRun. It changes with the revision.';

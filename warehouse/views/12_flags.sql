@@ -19,9 +19,8 @@ UNION ALL
 SELECT measurement_id, 'module_missing', 'No module of this name was found. Pass --problems.'
 FROM etl_store.timings WHERE module_digest IS NULL
 UNION ALL
-SELECT measurement_id, 'module_unreadable', p.unreadable
-FROM etl_store.timings JOIN etl_store.problems AS p USING (level, problem, module_digest)
-WHERE p.unreadable IS NOT NULL
+SELECT measurement_id, 'module_unreadable', unreadable
+FROM etl_store.timings WHERE unreadable IS NOT NULL
 UNION ALL
 SELECT measurement_id, 'precision_unknown', 'It may be fp32 or bf16. Pass --precision.'
 FROM etl_store.timings WHERE precision IS NULL;

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from kernelindex_etl.kernelbench.evidence import HostEvidence
+from kernelindex_etl.kernelbench.library import Library, Shelf
 from kernelindex_etl.kernelbench.mapping import HostJob, map_host
 from kernelindex_etl.kernelbench.modules import ModuleFacts, problem_row, read_module
-from kernelindex_etl.kernelbench.subjects import Library
 from kernelindex_etl.model.catalog import Catalog
 from kernelindex_etl.model.files import Blob
 from kernelindex_etl.model.rows import HostRows, ProblemRow
@@ -20,14 +20,13 @@ class Derivation:
     def __init__(self, catalog: Catalog, materials: Materials, hosts: Sequence[HostEvidence]) -> None:
         self._materials, self.hosts = materials, hosts
         self._problems = catalog.module_versions()
-        self.library = Library()
-        self.library.sets = {name: catalog.module_sets[name] for host in hosts for name in host.module_sets()}
-        self._read_modules({module.digest for members in self.library.sets.values() for module in members.values()})
+        self.shelf = Shelf({name: catalog.module_sets[name] for host in hosts for name in host.module_sets()}, {})
+        self._read_modules({module.digest for members in self.shelf.sets.values() for module in members.values()})
 
     def _read_modules(self, digests: set[str]) -> dict[str, ModuleFacts]:
-        for digest, source in self._materials.get(digests - self.library.facts.keys()).items():
-            self.library.facts[digest] = read_module(source)
-        return self.library.facts
+        for digest, source in self._materials.get(digests - self.shelf.facts.keys()).items():
+            self.shelf.facts[digest] = read_module(source)
+        return self.shelf.facts
 
     def jobs(self) -> Iterator[HostJob]:
         for start in range(0, len(self.hosts), _HOSTS_PER_READ):
@@ -37,7 +36,8 @@ class Derivation:
                 yield HostJob(host, {version.blob: blobs[version.blob] for version in host.versions})
 
     def map_here(self) -> Iterator[HostRows]:
-        return (map_host(job, self.library) for job in self.jobs())
+        library = Library(self.shelf)
+        return (map_host(job, library) for job in self.jobs())
 
     def note(self, rows: HostRows) -> None:
         """A problem that is timed needs a row even if it has no module."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from kernelindex_etl.model.catalog import Catalog, Module, ModuleSet
-from kernelindex_etl.model.digests import digest_prepared
+from kernelindex_etl.model.digests import digest_plain
 from kernelindex_etl.model.errors import KernelIndexError
 from kernelindex_etl.model.files import Blob, why_unread
 from kernelindex_etl.model.layout import module_key
@@ -11,7 +11,7 @@ from kernelindex_etl.store.reader import Reader
 
 
 def module_set_id(members: Iterable[Module]) -> str:
-    return digest_prepared(sorted(module[1:] for module in members))
+    return digest_plain(sorted(module[1:] for module in members))
 
 
 class Materials:

@@ -1,0 +1,80 @@
+"""Measurement ids and run digests, the two hashes that every entry needs.
+
+Each is written straight in RFC 8785 form: keys in order, no spaces, and values from `json_text` and
+`NUMBER_TEXTS`. That is many times quicker than building and sorting a document. The tests and `verify`
+hold the results to the rfc8785 package.
+"""
+
+from datetime import datetime
+from hashlib import sha256
+from typing import NamedTuple
+
+from kernelindex_etl.kernelbench.timing_file import Entry
+from kernelindex_etl.model.catalog import Module
+from kernelindex_etl.model.digests import NUMBER_TEXTS, json_text, short_id
+from kernelindex_etl.model.layout import ProblemKey
+from kernelindex_etl.model.rows import SubjectRow
+from kernelindex_etl.model.statistics import half_interval, to_nanoseconds
+
+
+class Problem(NamedTuple):
+    """A problem at one version of its module, with its share of the texts below."""
+
+    problem_id: int
+    module_digest: str | None
+    level: str
+    module_and_name: str
+    external_id_end: str
+
+    @classmethod
+    def of(cls, key: ProblemKey, module: Module | None) -> "Problem":
+        digest = module.digest if module else None
+        module_and_name = f'"module":{json_text(digest)},"problem":{json_text(key[1])}'
+        return cls(short_id(*key, digest), digest, json_text(key[0]), module_and_name, json_text("/".join(key))[1:])
+
+
+class MeasurementIds:
+    """For the entries of one host and mode that name one GPU, or none."""
+
+    def __init__(self, host: str, mode: str, hardware: str | None) -> None:
+        self._start = f'"hardware":{json_text(hardware)},"host":{json_text(host)}'
+        self._mode = json_text(mode)
+
+    def of(self, problem: Problem, entry: Entry) -> str:
+        text = NUMBER_TEXTS
+        document = (
+            f'{{{self._start},"level":{problem.level},"max":{text[entry.max]},"mean":{text[entry.mean]},'
+            f'"min":{text[entry.min]},"mode":{self._mode},{problem.module_and_name},"std":{text[entry.std]},'
+            f'"trials":{entry.trials},"v":1}}'
+        )
+        return f"sha256:{sha256(document.encode()).hexdigest()}"
+
+
+class RunDigests:
+    """For the runs of one file at one revision. The `run_manifests` view writes their whole documents."""
+
+    def __init__(self, host: str, mode: str, file_name: str, observed_at: datetime) -> None:
+        self._observed_at = observed_at.isoformat(timespec="milliseconds") + "Z"
+        self._names = f'"benchmark":{json_text(f"{host}/{file_name}")},"externalId":{json_text(f"{host}/{mode}/")[:-1]}'
+
+    def of(self, problem: Problem, subject: SubjectRow, entry: Entry) -> str:
+        text, ns = NUMBER_TEXTS, to_nanoseconds
+        mean, std, low, high, trials = entry[:5]
+        half = half_interval(std, trials)
+        document = (
+            '{"apiVersion":"kernelindex.dev/v1alpha1","kind":"BenchmarkRun","spec":{'
+            f'"environmentDigest":"{subject.environment_digest}",'
+            f'"implementationDigest":"{subject.implementation_digest}",'
+            f'"measurements":[{{"metric":"latency","statistic":"std","unit":"ns","value":{ns(std)}}}],'
+            f'"observedAt":"{self._observed_at}",'
+            f'"protocolDigest":"{subject.protocol_digest}",'
+            f'"sourceNative":{{{self._names}{problem.external_id_end},'
+            f'"metrics":{{"max_ms":{text[high]},"mean_ms":{text[mean]},"min_ms":{text[low]},"std_ms":{text[std]}}},'
+            '"source":"kernelbench"},'
+            '"status":"passed",'
+            f'"timing":{{"latencyNs":{{"confidence95":[{ns(max(mean - half, low))},{ns(mean + half)}],'
+            f'"maximum":{ns(high)},"mean":{ns(mean)},"minimum":{ns(low)}}},'
+            f'"primaryStatistic":"mean","samples":{trials}}},'
+            f'"workloadDigest":"{subject.workload_digest}"}}}}'
+        )
+        return f"sha256:{sha256(document.encode()).hexdigest()}"
