@@ -1,5 +1,6 @@
 """The commands, and the exit codes that their errors become."""
 
+import gc
 import io
 import os
 import signal
@@ -68,6 +69,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(200_000)  # a load makes millions of small objects, and hardly any cycles
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
         code = run(sys.argv[1:])
@@ -77,4 +79,5 @@ def main() -> NoReturn:
         code = 0 if isinstance(error, BrokenPipeError) else 1  # a reader such as `head` has had enough
         if code:
             fail(f"{error}. Check the path, its permissions and the free space.")
+    gc.freeze()  # spares the collections that Python would run on its way out
     sys.exit(code)

@@ -1,7 +1,7 @@
 """Measurement ids and run digests, the two hashes that every entry needs.
 
 Each is written straight in RFC 8785 form: keys in order, no spaces, and values from `json_text` and
-`NUMBER_TEXTS`. That is many times quicker than building and sorting a document. The tests and `verify`
+`_TEXTS`. That is many times quicker than building and sorting a document. The tests and `verify`
 hold the results to the rfc8785 package.
 """
 
@@ -9,12 +9,18 @@ from datetime import datetime
 from hashlib import sha256
 from typing import NamedTuple
 
+import rfc8785
+
 from kernelindex_etl.kernelbench.timing_file import Entry
 from kernelindex_etl.model.catalog import Module
-from kernelindex_etl.model.digests import NUMBER_TEXTS, json_text, short_id
+from kernelindex_etl.model.digests import json_text, short_id
 from kernelindex_etl.model.layout import ProblemKey
+from kernelindex_etl.model.memo import Memo
 from kernelindex_etl.model.rows import SubjectRow
 from kernelindex_etl.model.statistics import half_interval, to_nanoseconds
+
+# A time's text in milliseconds and in nanoseconds. Three significant digits make for few distinct times.
+_TEXTS: Memo[float, tuple[str, str]] = Memo(lambda time: (rfc8785.dumps(time).decode(), str(to_nanoseconds(time))))
 
 
 class Problem(NamedTuple):
@@ -41,11 +47,11 @@ class MeasurementIds:
         self._mode = json_text(mode)
 
     def of(self, problem: Problem, entry: Entry) -> str:
-        text = NUMBER_TEXTS
+        mean, std, low, high, trials, _, _, _ = entry
         document = (
-            f'{{{self._start},"level":{problem.level},"max":{text[entry.max]},"mean":{text[entry.mean]},'
-            f'"min":{text[entry.min]},"mode":{self._mode},{problem.module_and_name},"std":{text[entry.std]},'
-            f'"trials":{entry.trials},"v":1}}'
+            f'{{{self._start},"level":{problem.level},"max":{_TEXTS[high][0]},"mean":{_TEXTS[mean][0]},'
+            f'"min":{_TEXTS[low][0]},"mode":{self._mode},{problem.module_and_name},"std":{_TEXTS[std][0]},'
+            f'"trials":{trials},"v":1}}'
         )
         return f"sha256:{sha256(document.encode()).hexdigest()}"
 
@@ -58,22 +64,24 @@ class RunDigests:
         self._names = f'"benchmark":{json_text(f"{host}/{file_name}")},"externalId":{json_text(f"{host}/{mode}/")[:-1]}'
 
     def of(self, problem: Problem, subject: SubjectRow, entry: Entry) -> str:
-        text, ns = NUMBER_TEXTS, to_nanoseconds
-        mean, std, low, high, trials = entry[:5]
+        mean, std, low, high, trials, _, _, _ = entry
+        (mean_ms, mean_ns), (std_ms, std_ns) = _TEXTS[mean], _TEXTS[std]
+        (min_ms, min_ns), (max_ms, max_ns) = _TEXTS[low], _TEXTS[high]
         half = half_interval(std, trials)
+        start, end = to_nanoseconds(mean - half) if mean - half > low else min_ns, to_nanoseconds(mean + half)
         document = (
             '{"apiVersion":"kernelindex.dev/v1alpha1","kind":"BenchmarkRun","spec":{'
             f'"environmentDigest":"{subject.environment_digest}",'
             f'"implementationDigest":"{subject.implementation_digest}",'
-            f'"measurements":[{{"metric":"latency","statistic":"std","unit":"ns","value":{ns(std)}}}],'
+            f'"measurements":[{{"metric":"latency","statistic":"std","unit":"ns","value":{std_ns}}}],'
             f'"observedAt":"{self._observed_at}",'
             f'"protocolDigest":"{subject.protocol_digest}",'
             f'"sourceNative":{{{self._names}{problem.external_id_end},'
-            f'"metrics":{{"max_ms":{text[high]},"mean_ms":{text[mean]},"min_ms":{text[low]},"std_ms":{text[std]}}},'
+            f'"metrics":{{"max_ms":{max_ms},"mean_ms":{mean_ms},"min_ms":{min_ms},"std_ms":{std_ms}}},'
             '"source":"kernelbench"},'
             '"status":"passed",'
-            f'"timing":{{"latencyNs":{{"confidence95":[{ns(max(mean - half, low))},{ns(mean + half)}],'
-            f'"maximum":{ns(high)},"mean":{ns(mean)},"minimum":{ns(low)}}},'
+            f'"timing":{{"latencyNs":{{"confidence95":[{start},{end}],'
+            f'"maximum":{max_ns},"mean":{mean_ns},"minimum":{min_ns}}},'
             f'"primaryStatistic":"mean","samples":{trials}}},'
             f'"workloadDigest":"{subject.workload_digest}"}}}}'
         )

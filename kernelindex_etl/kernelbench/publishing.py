@@ -30,8 +30,8 @@ def _manifest(kind: str, name: str, title: str, spec: dict[str, Any], host: str 
     hashed = hashed_part(kind, spec)
     metadata = {"name": slug(name), "title": title[:NAME_CHARACTERS]}
     document = KINDS[kind].model_validate({**hashed, "metadata": metadata}).document()
-    # Only a workload's scalars can be floats, which the fast path may write differently.
-    digest = digest_json(hashed) if "scalars" in spec else digest_plain(hashed)
+    has_floats = any(scalar["dtype"] == "fp32" for scalar in spec.get("scalars", {}).values())
+    digest = digest_json(hashed) if has_floats else digest_plain(hashed)
     return ManifestRow(digest, kind, metadata["name"], host, orjson.dumps(document).decode())
 
 

@@ -6,11 +6,6 @@ from typing import Any
 import orjson
 import rfc8785
 
-from kernelindex_etl.model.memo import Memo
-
-# Three significant digits make for few distinct numbers.
-NUMBER_TEXTS: Memo[float, str] = Memo(lambda number: rfc8785.dumps(number).decode())
-
 
 def digest_bytes(data: bytes) -> str:
     return "sha256:" + sha256(data).hexdigest()

@@ -1,15 +1,15 @@
 """Insert rows in bounded batches on a second thread, so that DuckDB works while Python maps."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
 
 import orjson
 
 from kernelindex_etl.model.limits import MIB
 from kernelindex_etl.store.connection import Connection, identifier, literal
 
-_BATCH_BYTES = 8 * MIB
+_BATCH_BYTES = 4 * MIB
+_QUEUED_BATCHES = 8
 
 
 class Inserter:
@@ -18,7 +18,7 @@ class Inserter:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._running: Future[Any] | None = None
+        self._queue: deque[Future[None]] = deque()
         self._pending: dict[str, list[bytes]] = defaultdict(list)
         self._blobs: dict[str, bytes] = {}
         self._size = 0
@@ -38,22 +38,21 @@ class Inserter:
         self.wait()
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._thread.shutdown(cancel_futures=True)
 
     def _grow(self, size: int) -> None:
         self._size += size
         if self._size >= _BATCH_BYTES:
             self._start()
 
-    def wait(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            running.result()
+    def wait(self, queued: int = 0) -> None:
+        while len(self._queue) > queued:
+            self._queue.popleft().result()
 
     def _start(self) -> None:
-        self.wait()
+        self.wait(_QUEUED_BATCHES)
         if self._pending or self._blobs:
-            self._running = self._thread.submit(self._insert, self._pending, self._blobs)
+            self._queue.append(self._thread.submit(self._insert, self._pending, self._blobs))
             self._pending, self._blobs, self._size = defaultdict(list), {}, 0
 
     def _insert(self, tables: dict[str, list[bytes]], blobs: dict[str, bytes]) -> None:

@@ -25,7 +25,8 @@ DELETE FROM etl_store.manifests WHERE host IS NULL AND digest NOT IN (
 );
 DELETE FROM etl_store.problems
 WHERE problem_id NOT IN (SELECT problem_id FROM etl_store.timing_facts)
-    AND (level, problem, coalesce(module_digest, '')) NOT IN (SELECT (level, problem, digest) FROM etl_store.module_sets);
+    AND (level, problem, coalesce(module_digest, ''))
+        NOT IN (SELECT (level, problem, digest) FROM etl_store.module_sets);
 DELETE FROM etl_store.blobs WHERE digest NOT IN (
     SELECT blob FROM etl_store.versions UNION SELECT blob FROM etl_store.refusals
     UNION SELECT digest FROM etl_store.module_sets
