@@ -36,6 +36,7 @@ app = App(
     help_epilogue="Exit codes: 0 done; 1 not done, and nothing changed; 2 wrong usage; 3 loaded, with rejects.",
     default_parameter=Parameter(negative=()),
     group_commands=Group("Help", sort_key=len(_COMMANDS)),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 for position, (title, functions) in enumerate(_COMMANDS.items()):

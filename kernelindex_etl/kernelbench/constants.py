@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from kernelindex_etl.model.limits import SAFE_INTEGER
@@ -166,20 +166,26 @@ class Scope:
     def _forget(self, code: ast.AST) -> None:
         """Drop the names that `code` binds, and every alias of a value that it may change in place."""
         for node in ast.walk(code):
-            match node:
-                case ast.Name(id=name, ctx=ast.Store() | ast.Del()):
-                    changed = self.names.pop(name, None) if isinstance(code, ast.AugAssign) else None
-                    self.names.pop(name, None)
-                case (
-                    ast.Call(func=ast.Attribute(value=ast.Name(id=name)))
-                    | ast.Subscript(value=ast.Name(id=name), ctx=ast.Store() | ast.Del())
-                    | ast.Attribute(value=ast.Name(id=name), ctx=ast.Store())
-                ):
-                    changed = self.names.get(name)
-                case _:
-                    continue
-            if changed is not None and not isinstance(changed, Number | Imported):
-                self.names = {name: value for name, value in self.names.items() if value is not changed}
+            for value in self._exposed_by(node):
+                if value is not None and not isinstance(value, Number | Imported):
+                    self.names = {name: other for name, other in self.names.items() if other is not value}
+            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                self.names.pop(node.id, None)
+
+    def _exposed_by(self, node: ast.AST) -> Iterator[Any]:
+        match node:
+            case (
+                ast.Call(func=ast.Attribute(value=ast.Name(id=name)))
+                | ast.AugAssign(target=ast.Name(id=name))
+                | ast.Subscript(value=ast.Name(id=name), ctx=ast.Store() | ast.Del())
+                | ast.Attribute(value=ast.Name(id=name), ctx=ast.Store())
+            ):
+                yield self.names.get(name)
+        for argument in node.args if isinstance(node, ast.Call) else ():
+            value = self.names.get(argument.id) if isinstance(argument, ast.Name) else None
+            # A shape is passed to len() and the like all the time, and is left as it was.
+            if not (isinstance(value, list) and all(isinstance(item, Number) for item in value)):
+                yield value
 
 
 def _apply(node: ast.expr, function: Callable[..., Any], *numbers: float) -> Number:

@@ -54,7 +54,7 @@ class InputScope(Scope):
         self.names = dict(module.names)
         self.constructors: list[ast.Call] = []
         self.variables: dict[ast.Call, str] = {}
-        self._causes: dict[str, UnknownError] = {}
+        self._cause: UnknownError | None = None  # why the first local variable became unknown
 
     def returned(self, function: ast.FunctionDef) -> list[Tensor]:
         for statement in function.body:
@@ -91,14 +91,14 @@ class InputScope(Scope):
         return value  # a local variable is not an axis
 
     def bind(self, target: ast.expr, value: Any) -> None:
-        if isinstance(target, ast.Name) and isinstance(value, UnknownError):
-            self._causes[target.id] = value
+        if isinstance(value, UnknownError):
+            self._cause = self._cause or value
         super().bind(target, value)
 
     def evaluate(self, node: ast.expr) -> Any:
         match node:
-            case ast.Name(id=name) if name not in self.names and name in self._causes:
-                raise self._causes[name]
+            case ast.Name(id=name) if name not in self.names and self._cause:
+                raise self._cause
             case ast.Call(func=ast.Attribute(attr=method, value=owner)):
                 value = self.evaluate(owner)
                 if isinstance(value, Tensor):

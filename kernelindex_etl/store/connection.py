@@ -44,7 +44,7 @@ def catalog_name(path: Path) -> str:
 
 
 def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+    return re.sub(r"\b\w+ Error: ", "", str(error).strip().partition("\n")[0])
 
 
 def attach(connection: Connection, path: Path, name: str, options: str, notify: Callable[[str], None]) -> None:

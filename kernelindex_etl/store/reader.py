@@ -82,6 +82,8 @@ class Reader:
 
 
 def exists(path: Path) -> bool:
+    if "?" in str(path):
+        raise KernelIndexError(f"{path}: DuckDB cannot keep a database under a path with a question mark. Rename it.")
     if path.is_dir():
         raise KernelIndexError(f"{path} is a folder. Name a file, such as {path / 'kernelindex.duckdb'}.")
     return path.exists() and path.stat().st_size > 0

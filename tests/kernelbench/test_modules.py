@@ -1,0 +1,173 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernelindex_etl.kernelbench.modules import read_module
+from kernelindex_etl.model import limits
+from tests.support.upstream import module
+
+
+def read(body, constants="N = 4; M = 6", init="[]"):
+    lines = "\n".join(f"    {line}" for line in body.split("\n"))
+    source = f"import torch\n{constants}\ndef get_inputs():\n{lines}\ndef get_init_inputs():\n    return {init}\n"
+    return read_module(source.encode())
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("return [torch.rand(N, M)]", [("input_1", ["n", "m"], "fp32")]),
+        ("A = torch.randn((N, 2 * M)); return [A]", [("a", ["n", 12], "fp32")]),
+        ("s = torch.rand(()); return [torch.rand(N) * s]", [("input_2", ["n"], "fp32")]),
+        ("A = torch.triu(torch.rand(N, N)); return [A]", [("input_1", ["n", "n"], "fp32")]),
+        ("A = torch.rand(N, N); A = (A + A.T) / 2; return [A, 3.14]", [("a", ["n", "n"], "fp32")]),
+        ("x = (torch.rand(N) * 2).softmax(dim=-1); return [x]", [("input_1", ["n"], "fp32")]),
+        ("return [torch.randint(0, 2, (N,)).float() * 2 - 1]", [("input_1", ["n"], "fp32")]),
+        ("return [torch.randint(9, size=(N,))]", [("input_1", ["n"], "int64")]),
+        ("return [torch.rand_mix(N, dtype=torch.float16).cuda()]", [("input_1", ["n"], "fp16")]),
+        ("return [torch.rand(N, dtype=torch.half).to('cuda').double()]", [("input_1", ["n"], "fp64")]),
+        ("return [torch.ones(N).to(torch.bfloat16)]", [("input_1", ["n"], "bf16")]),
+        ("return [torch.arange(N) / 2]", [("input_1", ["n"], "fp32")]),
+        ("return [torch.rand(N) > 0.5]", [("input_1", ["n"], "bool")]),
+        ("return [torch.rand(N, M).T]", [("input_1", ["m", "n"], "fp32")]),
+        ("return [torch.rand(N, 1) + torch.rand(M)]", [("input_1", ["n", "m"], "fp32")]),
+        ("k = N + 1; return [torch.zeros(k)]", [("input_1", [5], "fp32")]),
+        ("b = torch.rand(M); a = torch.rand(N); return [a, b]", [("b", ["m"], "fp32"), ("a", ["n"], "fp32")]),
+        ("x = torch.rand(N); return [x, x]", [("x", ["n"], "fp32"), ("input_1", ["n"], "fp32")]),
+        (
+            "x = torch.rand(N).half(); return [x, torch.ones_like(x)]",
+            [("x", ["n"], "fp16"), ("input_2", ["n"], "fp16")],
+        ),
+        (
+            "x = torch.rand(N, M); m = torch.randint(0, 2, x.shape).bool(); return [x, m]",
+            [("x", ["n", "m"], "fp32"), ("m", ["n", "m"], "bool")],
+        ),
+    ],
+)
+def test_inputs(body, expected):
+    assert [(item.name, item.axes, item.dtype) for item in read(body).inputs] == expected
+
+
+@pytest.mark.parametrize(
+    ("constants", "shape"),
+    [
+        ("N = 1\nN = 2", [2]),
+        ("K = N = 3", [3]),
+        ("K, N = 1, 2 ** 5", [32]),
+        ("K = 8; N = K // 2 - 1", [3]),
+        ("N = 2\nN *= 4", [8]),
+        ("K = 2; N = (K, 3) + (4,)", [2, 3, 4]),
+        ("N = 5\nif __name__ == '__main__':\n    N = 6", [5]),
+    ],
+)
+def test_constants(constants, shape):
+    assert read("return [torch.rand(N)]", constants).inputs[0].shape == shape
+
+
+def test_aliases_and_splats_keep_axis_names():
+    facts = read(
+        "return [t.rand(B, *SHAPE), randn(B)]",
+        "import torch as t\nfrom torch import randn\nB = 2; D = 3; SHAPE = (D, 5)",
+    )
+    assert ([item.axes for item in facts.inputs], facts.axes) == ([["b", "d", 5], ["b"]], {"b": 2, "d": 3})
+
+
+def test_names_that_differ_in_case_do_not_share_an_axis():
+    facts = read("return [torch.rand(N, n)]", "N = 2; n = 3")
+    assert (facts.inputs[0].axes, facts.inputs[0].shape) == (["n", 3], [2, 3])
+
+
+def test_scalars_are_bare_numeric_names():
+    facts = read(
+        "return [torch.rand(N)]", "N = 4; Gain = 2.0; eps = 1e-5; bias = True; k = (3, 3)", "[N, Gain, eps, bias, k, 7]"
+    )
+    assert facts.scalars == {"n": 4, "gain": 2, "eps": 1e-5}
+    assert type(facts.scalars["gain"]) is int
+
+
+@pytest.mark.parametrize(
+    ("body", "constants"),
+    [
+        ("return [torch.rand(N)]", "N = 9**9**9"),
+        ("return [torch.rand(N)]", "N = 1 << 10**9"),
+        ("return [torch.rand(N)]", "N = [1] * 10**12"),
+        ("return [torch.rand(N)]", "N = True"),
+        ("return [torch.rand(N)]", "N = 4 / 2"),
+        ("return [torch.rand(N)]", "N = 4\nN = config.size"),
+        ("return [torch.rand(N)]", "N = 4\nif big():\n    N = 8"),
+        ("return [torch.rand(N)]", "N = [4]\nalias = N\nalias.append(2)"),
+        ("return [torch.rand(N)]", "N = 4\ndef grow():\n    global N\n    N = 8\ngrow()"),
+        ("return [torch.rand(N), helper()]", "N = 4"),
+        ("return [torch.rand(N, N).sum(0)]", "N = 4"),
+        ("return [torch.rand(N, 2) @ torch.rand(2, 3)]", "N = 4"),
+        ("return [torch.rand(N)[::2]]", "N = 4"),
+        ("return [torch.rand(N) for _ in range(2)]", "N = 4"),
+        ("x = torch.rand(N)\nx.unsqueeze_(0)\nreturn [x]", "N = 4"),
+        ("x = torch.rand(N)\nreshape_in_place(x)\nreturn [x]", "N = 4"),
+        ("xs = [torch.rand(N)]\nxs.append(torch.rand(2))\nreturn xs", "N = 4"),
+        ("xs = [torch.rand(N)]\nxs += [torch.rand(2)]\nreturn xs", "N = 4"),
+        ("if N:\n    return [torch.rand(1)]\nreturn [torch.rand(2)]", "N = 4"),
+        ("return [torch.rand(N).to(some_dtype)]", "N = 4"),
+        ("return []", "N = 4"),
+        ("return [torch.rand(", "N = 4"),
+    ],
+)
+def test_what_cannot_be_known_is_never_guessed(body, constants):
+    facts = read(body, constants)
+    assert facts.unreadable.startswith("line ")
+    assert facts.inputs == []
+
+
+def test_the_cause_names_its_line():
+    assert read("x = torch.rand(N)\ny = x.view(-1, 2)\nreturn [x, y]").unreadable.startswith("line 5: `x.view(-1, 2)`")
+
+
+def test_a_module_is_never_run(tmp_path):
+    marker = tmp_path / "ran"
+    assert read("return [torch.rand(N)]", f"open({str(marker)!r}, 'w')\nN = 2").inputs
+    assert not marker.exists()
+
+
+def test_limits():
+    assert "over the limit of 1 MiB" in read_module(b"#" * (limits.MODULE_BYTES + 1)).unreadable
+    assert read("return [torch.rand(N)]", "N = " + "+".join(["1"] * 50_000)).unreadable
+    assert read("return [torch.rand(N)]", "N = " + "(" * 5000 + "1" + ")" * 5000).unreadable
+
+
+def test_the_code_digest_ignores_docstrings_and_get_inputs_only():
+    def digest(**changes):
+        return read_module(module(**changes).encode()).code_digest
+
+    assert digest() == digest(doc="Other words.") == digest(maker="torch.randn")
+    assert len({digest(), digest(size=2), digest(body="x - 1"), digest(body="x + 1.0")}) == 4
+    # It is stored, so it must be the same under every Python version and release.
+    assert digest()[7:23] == "4fba18d7d888a241"
+
+
+ATOMS = st.sampled_from(
+    ["N", "M", "x", "0", "-1", "2.5", "9**99", "1e999", "None", "'a'", "()", "(N, 2)", "torch", "torch.half"]
+)
+FORMS = [
+    *("({} + {})", "({} * {})", "({} / {})", "({} ** {})", "({} % {})", "({} << {})", "({} > {})", "{}[{}]"),
+    *("[{}, *{}]", "({})[{}:]", "({}).to({})", "({}).shape + {}", "({}).T - {}", "-{} + ~{}", "min({}, {})"),
+    *(f"torch.{name}({{}}, {{}})" for name in ("rand", "randint", "full", "eye", "arange", "tril", "ones_like")),
+    "torch.rand({}, dtype={})",
+]
+EXPRESSIONS = st.recursive(
+    ATOMS, lambda inner: st.builds(str.format, st.sampled_from(FORMS), inner, inner), max_leaves=6
+)
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+@given(EXPRESSIONS, EXPRESSIONS, EXPRESSIONS)
+def test_no_expression_crashes_the_reader(constant, local, returned):
+    facts = read(f"x = {local}\nreturn [torch.rand(N), {returned}]", f"N = 3\nM = {constant}", "[M]")
+    assert bool(facts.unreadable) != bool(facts.inputs)
+    assert all(type(size) is int and size >= 0 for item in facts.inputs for size in item.shape)
+
+
+@given(st.binary(max_size=20), st.integers(0, 250), st.integers(0, 9))
+def test_no_damage_crashes_the_reader(junk, position, removed):
+    source = module().encode()
+    facts = read_module(source[:position] + junk + source[position + removed :])
+    assert bool(facts.unreadable) != bool(facts.inputs)

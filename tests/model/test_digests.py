@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernelindex_etl.model.digests import digest_json, digest_plain
+from kernelindex_etl.model.limits import SAFE_INTEGER
+from kernelindex_etl.model.statistics import Timing, format_duration, to_nanoseconds, verdict
+
+PLAIN = st.recursive(
+    st.none() | st.booleans() | st.integers(-SAFE_INTEGER, SAFE_INTEGER) | st.text(),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(st.text(st.characters(codec="ascii")), inner, max_size=4)
+    ),
+    max_leaves=12,
+)
+
+
+@given(PLAIN)
+def test_the_fast_digest_equals_rfc8785(value):
+    assert digest_plain(value) == digest_json(value)
+
+
+def test_half_a_nanosecond_rounds_up():
+    assert [to_nanoseconds(ms) for ms in (0.0000025, 0.0000035, 2.23)] == [3, 4, 2_230_000]
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "percent", "expected"),
+    [
+        (1_050_000, 0, 5, "tie"),
+        (1_060_000, 0, 5, "slower"),
+        (950_000, 0, 5, "faster"),  # 5% of the smaller mean is 47,500
+        (1_010_000, 0, 0, "tie"),  # within the rounding of the third digit
+        (1_020_000, 0, 0, "slower"),
+        (1_200_000, 1_000_000, 5, "tie"),
+    ],
+)
+def test_verdict(mean, std, percent, expected):
+    assert verdict(Timing(mean, std, 100), Timing(1_000_000, 0, 100), percent) == expected
+
+
+def test_durations_read_naturally():
+    assert [format_duration(ns) for ns in (12, 9_020, 2_230_000, 1.25e9)] == ["12 ns", "9.02 µs", "2.23 ms", "1.25 s"]

@@ -1,0 +1,105 @@
+import hashlib
+import json
+import resource
+
+import polars
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from kernelindex_etl.model.digests import digest_json
+
+
+@pytest.fixture
+def snapshot(story, warehouse, tmp_path):
+    story.write("LICENSE", "An invented notice.").commit()
+    warehouse.run("backfill", story)
+    warehouse.run("export", tmp_path / "out" / "snapshot")
+    return tmp_path / "out" / "snapshot"
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_manifest_describes_every_file(snapshot, story):
+    found = files(snapshot)
+    manifest = json.loads(found.pop("manifest.json"))
+    assert manifest["files"] == {
+        name: {
+            "rows": pyarrow.parquet.read_metadata(snapshot / name).num_rows,
+            "sha256": hashlib.sha256(data).hexdigest(),
+        }
+        for name, data in found.items()
+    }
+    assert list(manifest["revisions"].values()) == [story.commits["readme"]]
+    assert list(manifest["license"]["notices"].values()) == ["An invented notice."]
+
+
+def test_pyarrow_and_polars_read_real_types(snapshot):
+    for file in snapshot.rglob("*.parquet"):
+        assert polars.read_parquet(file).height == pyarrow.parquet.read_table(file).num_rows
+    metadata = pyarrow.parquet.ParquetFile(snapshot / "measurements.parquet")
+    assert metadata.metadata.row_group(0).column(0).compression == "ZSTD"
+    types = [metadata.schema_arrow.field(name).type for name in ("mean_ns", "is_stale", "recorded_at", "host")]
+    assert types == [pyarrow.int64(), pyarrow.bool_(), pyarrow.timestamp("us"), pyarrow.string()]
+    assert polars.read_parquet_schema(snapshot / "manifests.parquet")["manifest"] == polars.String
+    assert polars.read_parquet(snapshot / "problems.parquet")["inputs"][0][0]["shape"][1] == 8
+
+
+def test_a_restored_warehouse_is_the_same_and_takes_further_loads(snapshot, story, warehouse, other, tmp_path):
+    other.run("restore", snapshot)
+    other.run("export", tmp_path / "again")
+    assert files(tmp_path / "again") == files(snapshot)
+    story.time("gpu", mean=30).commit()
+    assert other.json("ingest", story) == warehouse.json("ingest", story)
+    assert other.contents() == warehouse.contents()
+
+
+def test_load_order_changes_no_file_of_the_views_but_the_ledger(snapshot, story, other, tmp_path):
+    other.run("ingest", story)
+    other.run("backfill", story)
+    other.run("export", tmp_path / "again")
+    differing = {name for name, data in files(tmp_path / "again").items() if data != files(snapshot)[name]}
+    assert differing == {"loads.parquet", "tables/loads.parquet", "manifest.json"}
+
+
+def test_nothing_is_ever_overwritten(snapshot, warehouse):
+    before = files(snapshot)
+    assert "already exists" in warehouse.refuses("export", snapshot)
+    assert "already exists" in warehouse.refuses("export", snapshot / "manifest.json")
+    assert "already exists" in warehouse.refuses("restore", snapshot)
+    assert files(snapshot) == before
+
+
+def test_an_export_appears_whole_or_not_at_all(snapshot, warehouse):
+    (snapshot.parent / ".kernelindex-partial-killed").mkdir()
+    warehouse.spawn(
+        "export",
+        snapshot.parent / "full",
+        code=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)),
+    )
+    assert list(snapshot.parent.iterdir()) == [snapshot]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "tables/blobs.parquet").write_bytes(b"other"), "SHA-256"),
+        (lambda folder: (folder / "runs.parquet").unlink(), "runs.parquet: No such file"),
+        (lambda folder: (folder / "manifest.json").unlink(), "`export` wrote"),
+        (lambda folder: (folder / "manifest.json").write_text("{"), "not a snapshot's manifest"),
+    ],
+)
+def test_restore_refuses_a_damaged_snapshot(damage, message, snapshot, other):
+    damage(snapshot)
+    assert message in other.refuses("restore", snapshot)
+
+
+def test_jsonl_holds_every_manifest(snapshot, warehouse, other, tmp_path):
+    warehouse.run("export", tmp_path / "lines", "--format", "jsonl")
+    documents = map(json.loads, (tmp_path / "lines/manifests.jsonl").read_bytes().splitlines())
+    digests = [digest_json({key: document[key] for key in ("apiVersion", "kind", "spec")}) for document in documents]
+    assert sorted(digests) == warehouse.column("SELECT digest FROM manifests ORDER BY 1")
+    assert "cannot be restored" in other.refuses("restore", tmp_path / "lines")

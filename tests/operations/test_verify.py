@@ -1,0 +1,58 @@
+import pytest
+
+FIRST = "WHERE rowid = (SELECT min(rowid) FROM etl_store.{0})"
+
+
+def update(table, change):
+    return f"UPDATE etl_store.{table} SET {change} {FIRST.format(table)}"
+
+
+def delete(table):
+    return f"DELETE FROM etl_store.{table} {FIRST.format(table)}"
+
+
+CORRUPTIONS = [
+    ("views", "DROP VIEW speedups"),
+    ("groups", "UPDATE etl_store.series SET group_prefix = 'one'"),
+    ("groups", update("timing_facts", "is_in_group = NOT is_in_group")),
+    ("ledger", update("loads", "new = new + 1")),
+    ("ledger", update("loads", "load_id = 7")),
+    ("one_newest_run", "UPDATE etl_store.run_facts SET is_newest = true"),
+    ("raw_bytes_digests", update("blobs", "content = content || ' '::BLOB")),
+    ("raw_bytes_present", delete("blobs")),
+    ("run_references", "DELETE FROM etl_store.manifests WHERE kind = 'BenchmarkProtocol'"),
+    ("run_references", delete("timing_facts")),
+    ("statistics", update("timing_facts", "min_ms = 1000")),
+    ("unique_keys", "INSERT INTO etl_store.timing_facts FROM etl_store.timing_facts LIMIT 1"),
+    ("module_sets", delete("module_sets")),
+    ("manifest_digests", "UPDATE etl_store.manifests SET manifest = replace(manifest, 'sm_90', 'sm_80')"),
+    ("manifest_digests", update("manifests", "manifest = '{'")),
+    ("manifest_digests", update("timing_facts", "std_ms = std_ms * 2")),
+    ("derived_rows", update("timing_facts", "mean_ms = mean_ms * 1.01")),
+    ("derived_rows", "UPDATE etl_store.series SET status = 'current'"),
+    ("derived_rows", delete("failures")),
+    ("derived_rows", delete("hosts")),
+    ("derived_rows", update("versions", "precision = 'bf16'")),
+    ("derived_rows", update("problems", "family = 'scan'")),
+    ("derived_rows", "UPDATE etl_store.tips SET module_set = NULL"),
+]
+
+
+@pytest.mark.parametrize(("check", "sql"), CORRUPTIONS)
+def test_a_corruption_fails_its_check(check, sql, story, warehouse):
+    warehouse.run("backfill", story)
+    warehouse.execute(sql)
+    result = warehouse.json("verify", code=1)
+    assert not result["ok"] and result["checks"][check]
+
+
+def test_a_sound_warehouse_passes_and_every_check_has_a_corruption(story, warehouse):
+    warehouse.run("backfill", story)
+    assert warehouse.json("verify") == {"ok": True, "checks": {check: [] for check, _ in CORRUPTIONS}}
+
+
+def test_refresh_takes_no_snapshot_of_a_corrupt_warehouse(story, warehouse):
+    warehouse.run("ingest", story)
+    warehouse.execute(update("timing_facts", "mean_ms = mean_ms * 1.01"))
+    assert "Restore a snapshot" in warehouse.run("refresh", story, code=1).err
+    assert not (warehouse.path.parent / "snapshots").exists()

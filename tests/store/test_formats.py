@@ -1,0 +1,119 @@
+"""What earlier releases stored must open whole. See fixtures/README.md."""
+
+import gzip
+import json
+import os
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from kernelindex_etl.store import schema
+from tests.support.warehouse import Warehouse
+
+FORMATS = Path(__file__).parents[2] / "fixtures/formats"
+EVERY_FORMAT = pytest.mark.parametrize("number", range(1, schema.newest_format() + 1))
+
+
+def stored(number, warehouse):
+    warehouse.path.parent.mkdir(exist_ok=True)
+    warehouse.path.write_bytes(gzip.decompress((FORMATS / f"{number}/warehouse.duckdb.gz").read_bytes()))
+    return warehouse
+
+
+def snapshot(number, tmp_path):
+    with tarfile.open(FORMATS / f"{number}/snapshot.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "snapshot"
+
+
+def assert_whole(number, warehouse):
+    for view, rows in json.loads(gzip.decompress((FORMATS / f"{number}/rows.json.gz").read_bytes())).items():
+        columns = ", ".join(f'"{column}"' for column in rows[0])
+        own = "WHERE command <> 'upgrade'" if view == "loads" else ""
+        assert warehouse.json("sql", f"SELECT {columns} FROM {view} {own} ORDER BY ALL") == rows
+    assert warehouse.json("verify")["ok"]
+
+
+@pytest.fixture
+def next_release(monkeypatch):
+    """A release with one more migration and one more view, which has every host derived again."""
+    additions = {
+        "migrations": {
+            "9999_next": "CREATE TABLE etl_store.novelty AS SELECT 1; UPDATE etl_store.derivations SET fingerprint = ''"
+        },
+        "views": {"99_novelty": "CREATE VIEW novelty AS FROM etl_store.novelty;"},
+    }
+    real = schema.sql_files
+    return lambda: monkeypatch.setattr(schema, "sql_files", lambda folder: real(folder) | additions.get(folder, {}))
+
+
+@EVERY_FORMAT
+def test_a_stored_warehouse_opens_whole_and_takes_loads(number, warehouse, folder):
+    assert_whole(number, stored(number, warehouse))
+    assert warehouse.json("ingest", folder.time("newcomer"))["new"] == 4
+    assert warehouse.count("my_view") == 1
+
+
+@EVERY_FORMAT
+def test_a_stored_snapshot_restores_whole(number, warehouse, tmp_path):
+    warehouse.run("restore", snapshot(number, tmp_path))
+    assert_whole(number, warehouse)
+
+
+def test_the_newest_format_is_what_a_new_warehouse_has(warehouse, other):
+    """A change to a table, a view or a comment needs a migration, or stored warehouses would never get it."""
+    other.run("demo")
+    columns = "SELECT schema_name, table_name, column_name, data_type, comment FROM duckdb_columns() WHERE NOT internal ORDER BY ALL"
+    before = stored(schema.newest_format(), warehouse).rows(columns)
+    assert [row for row in before if not row[1].startswith("my_")] == other.rows(columns)
+
+
+def test_a_migration_keeps_users_tables_and_views(next_release, warehouse, other, tmp_path):
+    number = schema.newest_format()
+    stored(number, warehouse)
+    next_release()
+    assert "Upgrading" in warehouse.run("status").err
+    other.run("restore", snapshot(number, tmp_path))
+    for each in (warehouse, other):
+        assert_whole(number, each)
+        assert each.count("novelty") == 1
+    assert warehouse.count("my_view") == 1
+
+
+def test_a_migration_never_replaces_a_users_table(next_release, warehouse):
+    stored(1, warehouse).execute("CREATE TABLE novelty AS SELECT 'mine'")
+    next_release()
+    assert "Rename yours" in warehouse.refuses("status")
+
+
+def test_what_a_newer_release_stored_is_refused_untouched(next_release, monkeypatch, warehouse, folder, tmp_path):
+    next_release()
+    warehouse.run("demo")
+    warehouse.run("export", tmp_path / "newer")
+    monkeypatch.undo()
+    for command in (("ingest", folder.time("gpu")), ("status",), ("remove", "sample_L4", "--yes")):
+        assert "newer release" in warehouse.refuses(*command)
+    assert "newer release" in Warehouse(tmp_path / "new.duckdb").refuses("restore", tmp_path / "newer")
+
+
+def test_every_view_and_column_has_a_comment(warehouse):
+    warehouse.run("demo")
+    for catalog in ("duckdb_views()", "duckdb_columns()"):
+        assert warehouse.rows(f"FROM {catalog} WHERE NOT internal AND schema_name = 'main' AND comment IS NULL") == []
+
+
+def test_duckdb_1_0_reads_every_view(story, warehouse):
+    python = os.environ.get("DUCKDB_1_PYTHON") or pytest.skip("set DUCKDB_1_PYTHON to a Python that has DuckDB 1.0")
+    warehouse.run("ingest", story)
+    warehouse.run("backfill", story.time("gpu2", mean=7, entries={"9_Bad.py": 1}), "--precision", "fp32", code=3)
+    views = list(schema.view_definitions())
+    script = (
+        "import duckdb, json, sys; c = duckdb.connect(sys.argv[1], True, {'autoinstall_known_extensions': False})\n"
+        "rows = {view: c.execute(f'FROM {view} ORDER BY ALL').fetchall() for view in sys.argv[2:]}\n"
+        "print(json.dumps([duckdb.__version__[0], rows], default=str))"
+    )
+    done = subprocess.run([python, "-c", script, warehouse.path, *views], capture_output=True, text=True)
+    assert done.stderr == ""
+    assert json.loads(done.stdout) == json.loads(json.dumps(["1", warehouse.contents(views)], default=str))

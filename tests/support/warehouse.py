@@ -1,0 +1,99 @@
+"""A warehouse driven as users drive it: in this process for speed, or in a real one."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from kernelindex_etl.cli.app import run
+
+COMMAND = str(Path(sys.executable).with_name("kernelindex-etl"))
+DATA_VIEWS = ("measurements", "runs", "manifests", "comparisons", "speedups", "failures", "rejects", "flags", "hosts")
+OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+class Output(NamedTuple):
+    out: str
+    err: str
+
+
+class Warehouse:
+    def __init__(self, path):
+        self.path = path
+
+    def words(self, arguments):
+        return [os.fspath(a) if isinstance(a, os.PathLike) else str(a) for a in (*arguments, "--warehouse", self.path)]
+
+    def run(self, *arguments, code=0):
+        out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err):
+            actual = run(self.words(arguments))
+        assert actual == code, err.getvalue()
+        return Output(out.buffer.getvalue().decode(), err.getvalue())
+
+    def json(self, *arguments, code=0):
+        return json.loads(self.run(*arguments, "--json", code=code).out)
+
+    def refuses(self, *arguments, code=1):
+        """The error message, once it is sure that nothing changed."""
+        before = self.path.read_bytes() if self.path.is_file() else None
+        message = self.run(*arguments, code=code).err.rpartition("Error: ")[2]
+        assert (self.path.read_bytes() if self.path.is_file() else None) == before
+        return message
+
+    def start(self, *arguments, env=None, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [COMMAND, *self.words(arguments)]
+        return subprocess.Popen(command, encoding="utf-8", env=os.environ | (env or {}), **pipes | options)
+
+    def spawn(self, *arguments, code=0, **options):
+        return finish(self.start(*arguments, **options), code)
+
+    def connect(self, *, read_only=True):
+        return duckdb.connect(self.path, read_only=read_only, config=OFFLINE)
+
+    def rows(self, sql, *parameters):
+        with self.connect() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def column(self, sql, *parameters):
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    def count(self, relation):
+        return self.column(f"SELECT count(*) FROM {relation}")[0]
+
+    def tally(self, column, relation="measurements"):
+        return dict(self.rows(f"SELECT {column}, count(*) FROM {relation} GROUP BY 1"))
+
+    def execute(self, sql):
+        with self.connect(read_only=False) as connection:
+            connection.execute(sql)
+
+    def contents(self, views=DATA_VIEWS):
+        with self.connect() as connection:
+            return {view: connection.execute(f"FROM {view} ORDER BY ALL").fetchall() for view in views}
+
+
+def finish(process, code=0):
+    try:
+        out, err = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert process.returncode == code and "Traceback" not in (err or ""), (process.returncode, err)
+    return Output(out, err)
+
+
+def eventually(condition, seconds=240):
+    """Wait for something that another process does. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
