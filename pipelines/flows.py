@@ -7,7 +7,7 @@ from prefect import flow
 from kernelindex_etl.model.release import UPSTREAM_SOURCE
 from kernelindex_etl.operations.access import warehouse_path
 from kernelindex_etl.operations.loading.load import open_load
-from kernelindex_etl.operations.loading.request import Command, LoadRequest, LoadSummary, RejectedError
+from kernelindex_etl.operations.loading.request import Command, LoadRequest, LoadSummary
 from kernelindex_etl.operations.refresh import one_run_at_a_time, snapshot_folder
 
 from . import tasks
@@ -19,14 +19,9 @@ def _load(command: Command, dask: str | None = None, **options: Any) -> LoadSumm
         hosts = tasks.resolve(load)
         for batch in in_batches(hosts, len(hosts)):
             tasks.fetch(load, batch, label(batch))
-        try:
-            summary = tasks.stage(load, tasks.Sealed(mapped(load.plan(), runner)))
-        except RejectedError as error:
-            tasks.publish_summary(error.summary)
-            raise
-        tasks.commit(load)
-    tasks.publish_summary(summary)
-    return summary
+        # Not itself a task: Prefect would send a parent task's arguments to the cluster with each child.
+        load.stage(mapped(load.plan(), runner))
+        return tasks.finish(load)
 
 
 @flow(name="kernelindex-ingest", persist_result=False)

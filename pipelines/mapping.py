@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from prefect import task
 
@@ -16,7 +16,7 @@ from kernelindex_etl.model.release import VERSION
 from kernelindex_etl.model.rows import HostRows
 from kernelindex_etl.operations.loading.derivation import Derivation
 
-from .tasks import ONCE, Item, Sealed
+from .tasks import ONCE
 
 if TYPE_CHECKING:
     from prefect_dask.task_runners import DaskTaskRunner
@@ -25,6 +25,16 @@ if TYPE_CHECKING:
 _TASKS = 16
 _MOST_HOSTS_PER_TASK = 64
 _CLUSTER_SECONDS = 30
+
+
+Item = TypeVar("Item")
+
+
+class Sealed(Generic[Item]):
+    """Prefect and Dask look inside lists and tuples, item by item. They leave this alone."""
+
+    def __init__(self, content: Item) -> None:
+        self.content = content
 
 
 def in_batches(items: Iterable[Item], count: int) -> Iterator[list[Item]]:

@@ -1,30 +1,20 @@
 """The steps of `operations` as Prefect tasks. They pass references, as Prefect walks large arguments."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from prefect import get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 
 from kernelindex_etl.model.errors import KernelIndexError, UnavailableError
-from kernelindex_etl.model.rows import HostRows
 from kernelindex_etl.operations.loading.load import Load
-from kernelindex_etl.operations.loading.request import LoadSummary, describe_reject
+from kernelindex_etl.operations.loading.request import LoadSummary, RejectedError, describe_reject
 from kernelindex_etl.operations.observer import Observer
 from kernelindex_etl.operations.refresh import verify_and_snapshot
-
-Item = TypeVar("Item")
-
-
-class Sealed(Generic[Item]):
-    """Prefect and Dask look inside lists and tuples, item by item. They leave this alone."""
-
-    def __init__(self, content: Item) -> None:
-        self.content = content
 
 
 class RunLog(Observer):
@@ -66,14 +56,15 @@ def fetch(load: Load, hosts: Sequence[str], label: str) -> None:
         load.fetch(host)
 
 
-@task(name="load", **ONCE)  # `results` can be read only once, so a retry would lose rows
-def stage(load: Load, results: Sealed[Iterable[HostRows]]) -> LoadSummary:
-    return load.stage(results.content)
-
-
-@task(name="commit", **ONCE)
-def commit(load: Load) -> None:
-    load.commit()
+@task(name="load", **ONCE)
+def finish(load: Load) -> LoadSummary:
+    try:
+        summary = load.finish()
+    except RejectedError as error:
+        _publish(error.summary)
+        raise
+    _publish(summary)
+    return summary
 
 
 @task(name="verify-and-snapshot", **_RETRIED)
@@ -83,7 +74,7 @@ def snapshot(warehouse: Path, snapshots: Path) -> str | None:
     return str(written) if written else None
 
 
-def publish_summary(summary: LoadSummary) -> None:
+def _publish(summary: LoadSummary) -> None:
     for warning in (
         *summary.warnings,
         *(f"Rejected {describe_reject(reject)}" for reject in summary.rejects),

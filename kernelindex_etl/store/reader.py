@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import orjson
 
 from kernelindex_etl.model.catalog import Catalog, Commit, Gpu, Host, Module, Ref, Refusal, Version
 from kernelindex_etl.model.errors import KernelIndexError
@@ -53,8 +54,12 @@ class Reader:
             yield from batch
 
     def records(self, table: str, row_class: Any) -> list[Any]:
-        columns = ", ".join(row_class._fields)
-        return [row_class(*row) for row in self.tuples(f"SELECT {columns} FROM etl_store.{table}")]
+        rows = self.tuples(f"SELECT {', '.join(row_class._fields)} FROM etl_store.{table}")
+        lists = [column[0] for column in self.connection.description if str(column[1]) == "JSON"]
+        records = [row_class(*row) for row in rows]
+        if not lists:
+            return records
+        return [row._replace(**{name: orjson.loads(getattr(row, name) or "null") for name in lists}) for row in records]
 
     def tie_percent(self) -> float:
         return float(self.column("SELECT tie_percent FROM etl_store.settings")[0])

@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import duckdb
+import orjson
 
 from kernelindex_etl.model.errors import KernelIndexError
 from kernelindex_etl.store.connection import Connection, identifier
@@ -50,7 +51,7 @@ def migrate(connection: Connection, path: Path, start: int, end: int | None = No
     if start == end:
         return
     if start:
-        for name in connection.execute("SELECT views FROM etl_store.format").fetchall()[0][0]:
+        for name in orjson.loads(connection.execute("SELECT views FROM etl_store.format").fetchall()[0][0]):
             connection.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
     for script in migrations[start:end]:
         connection.execute(script)
@@ -63,7 +64,7 @@ def migrate(connection: Connection, path: Path, start: int, end: int | None = No
     if views:
         connection.execute("\n".join(views.values()))
     connection.execute("DELETE FROM etl_store.format")
-    connection.execute("INSERT INTO etl_store.format VALUES (?, ?)", [end, list(views)])
+    connection.execute("INSERT INTO etl_store.format VALUES (?, ?)", [end, orjson.dumps(list(views)).decode()])
 
 
 def _relations(connection: Connection) -> list[tuple[str, str]]:

@@ -34,7 +34,7 @@ def test_the_flow_gives_the_same_rows_as_real_tasks(command, server, story, gith
 
     [run] = runs_for(server, warehouse)
     own = {"flow_runs": {"id": {"any_": [run["id"]]}}}
-    eventually(lambda: any(task["name"].startswith("commit") for task in server.all("task_runs", **own)))
+    eventually(lambda: any(task["name"].startswith("load") for task in server.all("task_runs", **own)))
     tasks = {task["name"].split("-")[0]: task["run_count"] for task in server.all("task_runs", **own)}
     assert run["state_type"] == "COMPLETED"
     assert tasks.items() >= {"resolve": 2, "fetch gpu": 1, "map gpu": 1, "load": 1}.items()
@@ -96,10 +96,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_rows(server, folder, 
         names = {where: worker["name"] for where, worker in client.scheduler_info()["workers"].items()}
         load = warehouse.start("ingest", folder, "--dask", address, env={"PREFECT_API_URL": server.url})
         stack.enter_context(ended_afterwards(load))
-        busy = eventually(lambda: next((where for where, tasks in client.processing().items() if tasks), None))
-        workers[names[busy]].kill()
+        busy = eventually(lambda: [where for where, tasks in client.processing().items() if tasks] or load.poll())
+        assert load.poll() is None, load.stderr.read()
+        workers[names[busy[0]]].kill()
         shutil.rmtree(folder.path)  # workers get bytes, and never a path
-        assert load.poll() is None
         finish(load)
     assert warehouse.contents() == other.contents()
 

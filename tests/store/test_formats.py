@@ -65,7 +65,10 @@ def test_a_stored_snapshot_restores_whole(number, warehouse, tmp_path):
 def test_the_newest_format_is_what_a_new_warehouse_has(warehouse, other):
     """A change to a table, a view or a comment needs a migration, or stored warehouses would never get it."""
     other.run("demo")
-    columns = "SELECT schema_name, table_name, column_name, data_type, comment FROM duckdb_columns() WHERE NOT internal ORDER BY ALL"
+    columns = (
+        "SELECT schema_name, table_name, column_name, data_type, comment FROM duckdb_columns()"
+        " WHERE NOT internal ORDER BY ALL"
+    )
     before = stored(schema.newest_format(), warehouse).rows(columns)
     assert [row for row in before if not row[1].startswith("my_")] == other.rows(columns)
 
@@ -104,16 +107,25 @@ def test_every_view_and_column_has_a_comment(warehouse):
         assert warehouse.rows(f"FROM {catalog} WHERE NOT internal AND schema_name = 'main' AND comment IS NULL") == []
 
 
-def test_duckdb_1_0_reads_every_view(story, warehouse):
+@pytest.mark.parametrize("is_in_git", [True, False])
+def test_duckdb_1_0_reads_every_view_and_can_write_to_the_file(is_in_git, story, folder, warehouse):
     python = os.environ.get("DUCKDB_1_PYTHON") or pytest.skip("set DUCKDB_1_PYTHON to a Python that has DuckDB 1.0")
-    warehouse.run("ingest", story)
-    warehouse.run("backfill", story.time("gpu2", mean=7, entries={"9_Bad.py": 1}), "--precision", "fp32", code=3)
+    source = story if is_in_git else folder.time("gpu")
+    warehouse.run("ingest", source)
+    source.time("gpu2", mean=7, entries={"9_Bad.py": 1})
+    warehouse.run("backfill" if is_in_git else "ingest", source, "--precision", "fp32", code=3)
     views = list(schema.view_definitions())
+    expected = json.loads(json.dumps(warehouse.contents(views), default=str))
     script = (
-        "import duckdb, json, sys; c = duckdb.connect(sys.argv[1], True, {'autoinstall_known_extensions': False})\n"
+        "import duckdb, json, sys; c = duckdb.connect(sys.argv[1], False, {'autoinstall_known_extensions': False})\n"
+        "c.execute('CREATE TABLE mine AS SELECT 1; CHECKPOINT')\n"
         "rows = {view: c.execute(f'FROM {view} ORDER BY ALL').fetchall() for view in sys.argv[2:]}\n"
-        "print(json.dumps([duckdb.__version__[0], rows], default=str))"
+        "print(json.dumps([duckdb.__version__, rows], default=str))"
     )
     done = subprocess.run([python, "-c", script, warehouse.path, *views], capture_output=True, text=True)
     assert done.stderr == ""
-    assert json.loads(done.stdout) == json.loads(json.dumps(["1", warehouse.contents(views)], default=str))
+    version, rows = json.loads(done.stdout)
+    assert version.startswith("1.")
+    # The last bit of a logarithm differs between DuckDB's releases.
+    assert rows == expected | {"speedups": [pytest.approx(row) for row in expected["speedups"]]}
+    assert warehouse.json("verify")["ok"]

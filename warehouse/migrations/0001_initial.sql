@@ -1,9 +1,11 @@
 -- Format 1. The tables are private: query the views, which stay compatible.
 -- Every TIMESTAMP is UTC. Keys are checked by warehouse/checks, as indexes would slow bulk loads.
+-- Lists are stored as JSON: DuckDB 1.0 cannot read a list column of 2.x that holds no element at all,
+-- and loses the table if it then writes to the file.
 
 CREATE SCHEMA etl_store;
 
-CREATE TABLE etl_store.format (version INTEGER NOT NULL, views VARCHAR[] NOT NULL);
+CREATE TABLE etl_store.format (version INTEGER NOT NULL, views JSON NOT NULL);
 
 CREATE TABLE etl_store.settings (tie_percent DOUBLE NOT NULL);
 INSERT INTO etl_store.settings VALUES (5);
@@ -22,12 +24,12 @@ CREATE TABLE etl_store.blobs (digest VARCHAR NOT NULL, content BLOB NOT NULL);
 
 CREATE TABLE etl_store.commits (
     source VARCHAR NOT NULL, commit_id VARCHAR NOT NULL, committed_at TIMESTAMP NOT NULL,
-    ordered_at TIMESTAMP NOT NULL, depth INTEGER NOT NULL, paths VARCHAR[], blobs VARCHAR[], module_set VARCHAR
+    ordered_at TIMESTAMP NOT NULL, depth INTEGER NOT NULL, paths JSON, blobs JSON, module_set VARCHAR
 );
 
 CREATE TABLE etl_store.refs (
     source VARCHAR NOT NULL, commit_id VARCHAR NOT NULL, ordered_at TIMESTAMP NOT NULL,
-    ancestors VARCHAR[] NOT NULL, log VARCHAR[], module_set VARCHAR, license VARCHAR
+    ancestors JSON NOT NULL, log JSON, module_set VARCHAR, license VARCHAR
 );
 
 CREATE TABLE etl_store.module_sets (
@@ -39,7 +41,7 @@ CREATE TABLE etl_store.versions (
     host VARCHAR NOT NULL, name VARCHAR NOT NULL, blob VARCHAR NOT NULL, source VARCHAR NOT NULL,
     path VARCHAR NOT NULL, folder_host VARCHAR NOT NULL, mode VARCHAR NOT NULL, recorded_at TIMESTAMP NOT NULL,
     commit_id VARCHAR, arrival VARCHAR, sequence INTEGER NOT NULL, earlier VARCHAR, is_loaded BOOLEAN NOT NULL,
-    revisions VARCHAR[] NOT NULL, module_basis VARCHAR NOT NULL, module_set VARCHAR,
+    revisions JSON NOT NULL, module_basis VARCHAR NOT NULL, module_set VARCHAR,
     link_repository VARCHAR, link_commit VARCHAR, link_set VARCHAR,
     precision VARCHAR, hardware VARCHAR, timer VARCHAR, torch VARCHAR, cuda VARCHAR, declared_at TIMESTAMP
 );
@@ -110,7 +112,7 @@ CREATE TABLE etl_store.files (
     host VARCHAR NOT NULL, file_name VARCHAR NOT NULL, blob VARCHAR NOT NULL, status VARCHAR NOT NULL,
     precision VARCHAR, measurements INTEGER NOT NULL, failures INTEGER NOT NULL, rejects INTEGER NOT NULL,
     without_precision INTEGER NOT NULL, without_hardware INTEGER NOT NULL, without_module INTEGER NOT NULL,
-    unlisted_gpus VARCHAR[] NOT NULL
+    unlisted_gpus JSON NOT NULL
 );
 
 -- Every kind but runs, whose documents the run_manifests view writes from their columns.

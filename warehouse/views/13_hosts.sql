@@ -2,7 +2,7 @@ CREATE VIEW hosts AS
 WITH coverage AS (
     SELECT
         host,
-        list_sort(list(DISTINCT hardware) FILTER (WHERE hardware IS NOT NULL)) AS gpus,
+        list_sort(list_distinct(list(DISTINCT hardware))) AS gpus,
         list_sort(list(DISTINCT mode)) AS modes,
         list_sort(list(DISTINCT coalesce(precision, 'unknown'))) AS precisions,
         count(DISTINCT (level, problem)) AS problems,

@@ -30,7 +30,8 @@ class Change:
         self.catalog = self.before.copy()
         self.materials = Materials(writer, self.catalog)
         self.growth: dict[str, int] = {}  # by host, the measurements gained
-        self.has_changed = False
+        self.has_changed = self._has_removed = False
+        self._derivation: Derivation | None = None
 
     def plan(self) -> "Derivation | None":
         """Save the catalog and clear the hosts whose evidence has changed. None if nothing needs deriving."""
@@ -61,11 +62,12 @@ class Change:
         # Imported late: a load that finds nothing new has no use for pydantic.
         from kernelindex_etl.operations.loading.derivation import Derivation
 
-        return Derivation(catalog, self.materials, outdated)
+        self._derivation = Derivation(catalog, self.materials, outdated)
+        return self._derivation
 
-    def store(self, derivation: "Derivation | None", results: Iterable[HostRows] | None = None) -> None:
-        """Write the rows of the planned hosts: `results` if they were mapped elsewhere."""
-        if derivation:
+    def stage(self, results: Iterable[HostRows] | None = None) -> None:
+        """Write the planned hosts' rows to the working copy: `results`, if they were mapped elsewhere."""
+        if derivation := self._derivation:
             for done, rows in enumerate(derivation.map_here() if results is None else results, start=1):
                 self.writer.add_host(rows)
                 self.growth[rows.host] = self.growth.get(rows.host, 0) + rows.measurements
@@ -80,7 +82,8 @@ class Change:
 
     def finish(self, command: str) -> None:
         """All the remaining steps, for a change that reads no source."""
-        self.store(self.plan())
+        self.plan()
+        self.stage()
         self.has_changed = True
         self.record(command)
         self.transaction.commit()

@@ -66,14 +66,15 @@ class Load:
     def plan(self) -> "Derivation | None":
         assert self._survey
         self._declaring.apply(self._admission.met, self._survey.is_selected)
-        self._derivation = self._change.plan()
-        return self._derivation
+        return self._change.plan()
 
-    def stage(self, results: Iterable[HostRows] | None = None) -> LoadSummary:
-        """Write the rows to the working copy, mapping here unless `results` are given."""
+    def stage(self, results: Iterable[HostRows] | None = None) -> None:
+        self._change.stage(results)
+
+    def finish(self) -> LoadSummary:
+        """Count what was met and, unless this is a dry run, put the working copy in the warehouse's place."""
         assert self._survey
         change, admission = self._change, self._admission
-        change.store(self._derivation, results)
         tally = Tally(change, set(admission.met), admission.refused)
         hosts = tally.hosts()
         names = ("files", "new", "unchanged", "failed", "rejected")
@@ -100,11 +101,11 @@ class Load:
         if is_refused:
             raise RejectedError(summary)
         change.record(self.request.command, source, ref=self.request.ref, ref_commit=head, revision=revision, **counts)
+        if summary.written:
+            self._commit()
         return summary
 
-    def commit(self) -> None:
-        if self.request.dry_run:
-            return
+    def _commit(self) -> None:
         self._observer.progress("Writing", 0, 1)
         self._change.transaction.commit()
         if self._downloads and self._source.repository and self._source.repository.is_metered:
@@ -125,6 +126,5 @@ def run_load(request: LoadRequest, observer: Observer = SILENT) -> LoadSummary:
             load.fetch(host)
             observer.progress("Fetching hosts", done, len(hosts))
         load.plan()
-        summary = load.stage()
-        load.commit()
-        return summary
+        load.stage()
+        return load.finish()

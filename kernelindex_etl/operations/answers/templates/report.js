@@ -178,9 +178,10 @@ function drawPairs() {
   }
   const axis = (host, gpu) => ({
     type: "log",
+    dtick: "D2",
     minorloglabels: "complete",
     automargin: true,
-    title: { text: `${inert(host)}, mean time (ms)<br><sub>${inert(gpu)}</sub>` },
+    title: { text: `${inert(host)}, mean time (ms)<br><sub>${inert(gpu)}</sub>`, standoff: 12 },
   });
   plot("pair-plot", traces, { xaxis: axis(hostA, gpus[0]), yaxis: axis(hostB, gpus[1]) });
 }

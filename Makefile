@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo ingest test lint bench constraints
+
+demo: $(VENV)/.base
+	$(BIN)/kernelindex-etl demo
+
+ingest: $(VENV)/.base
+	$(BIN)/kernelindex-etl ingest
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(if $(KERNELBENCH_CLONE),,$(error Set KERNELBENCH_CLONE to a git clone of KernelBench))
+	$(BIN)/python -m benchmarks.run "$(KERNELBENCH_CLONE)" $(BENCH_OPTIONS)
+
+# Pin the newest release of every dependency.
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/python -m pip install --quiet --editable '.[dev,dask,bench]'
+	build/pins/bin/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev,dask]'
+	touch $@ $(VENV)/.base
+
+$(VENV)/.bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[bench,dask]'
+	touch $@ $(VENV)/.base
