@@ -161,7 +161,10 @@ def _print_counts(summary: "LoadSummary", origin: str | None) -> None:
     terminal.show(terminal.table(("Host", "Files", "New", "Unchanged", "Failed", "Rejected"), rows, right=range(1, 6)))
     if len(summary.hosts) > len(hosts):
         terminal.say(f"and {len(summary.hosts) - len(hosts):,} more hosts")
-    origin = origin or (f"{summary.source} at {summary.revision:.7}" if summary.revision else "files outside git")
+    origins = [f"{summary.source} at {summary.revision:.7}"] if summary.revision else []
+    if not origins or any(host.source == "local" for host in summary.hosts):
+        origins.append("files outside git")
+    origin = origin or " and ".join(origins)
     terminal.say(f"\n{summary.entries:,} entries from {origin}.")
     outcome = (
         f"{summary.new:,} new, {summary.unchanged:,} unchanged, {summary.failed:,} failed upstream, "
@@ -169,7 +172,7 @@ def _print_counts(summary: "LoadSummary", origin: str | None) -> None:
     )
     if not summary.written:
         outcome += " Nothing was written."
-    elif summary.changed and not summary.new and summary.unchanged:
+    elif summary.changed and summary.unchanged and not (summary.new or summary.rejected):
         outcome += " Existing rows were brought up to date."
     terminal.say(outcome, "bold")
 

@@ -148,6 +148,12 @@ def test_a_merged_branch_keeps_its_own_modules_and_revives_nothing(repo, github,
     assert warehouse.contents() == other.contents()
 
 
+def test_a_host_on_an_older_branch_is_retired_with_a_warning(story, warehouse):
+    warehouse.run("ingest", story)
+    assert "count as retired" in warehouse.run("ingest", story, "--ref", story.commits["first"]).err
+    assert warehouse.tally("status", "measurements WHERE host = 'old_gpu'") == {"retired": 4}
+
+
 def test_only_retires_nothing(repo, warehouse):
     repo.time("a").time("b", mean=10).commit()
     warehouse.run("ingest", repo)

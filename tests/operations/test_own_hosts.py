@@ -33,7 +33,8 @@ def test_precision_on_several_committed_hosts_spares_the_inferred_ones(story, wa
 def test_overwriting_upstreams_folder_is_a_reject_until_it_gets_a_name(story, warehouse):
     warehouse.run("ingest", story)
     story.time("gpu", mean=50)
-    assert "--host" in warehouse.run("ingest", story, code=3).err
+    warnings = warehouse.run("ingest", story, code=3).err
+    assert "have been overwritten" in warnings and "Pass --host" in warnings
     assert warehouse.rows("SELECT content FROM raw_files WHERE rejects = 1") == [(story.file("gpu").read_bytes(),)]
     assert warehouse.json("ingest", story, "--host", "mine")["new"] == 4
     assert warehouse.json("ingest", story)["new"] == 0

@@ -96,6 +96,7 @@ class HostSummary:
     """One host's share of a load."""
 
     host: str
+    source: str  # the one that owns the name
     files: int
     new: int
     unchanged: int

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kernelindex_etl.kernelbench.names import is_known_mode
-from kernelindex_etl.model.catalog import VersionKey
+from kernelindex_etl.model.catalog import LOCAL, VersionKey
 from kernelindex_etl.model.errors import listed
 from kernelindex_etl.model.rows import FileRow
 from kernelindex_etl.operations.loading.change import Change
@@ -39,7 +39,10 @@ class Tally:
             # Better evidence replaces measurements, and only a net gain is new.
             new = min(max(self._change.growth.get(host, 0), 0), count["measured"])
             unchanged = count["measured"] - new
-            summaries.append(HostSummary(host, count["files"], new, unchanged, count["failed"], count["rejected"]))
+            owner = self._catalog.hosts[host].source if host in self._catalog.hosts else LOCAL
+            summaries.append(
+                HostSummary(host, owner, count["files"], new, unchanged, count["failed"], count["rejected"])
+            )
         return summaries
 
     def rejects(self) -> list[dict[str, Any]]:

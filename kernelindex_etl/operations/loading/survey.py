@@ -135,12 +135,17 @@ class Survey:
             return {}
         head, prefix = self.recent[0].commit_id, folder.prefix_of(top)
         tracked = [path for path in repository.paths(head) if is_timing_file(path) and prefix + path in files]
-        return {
-            prefix + path: path
-            for path, blob in zip(tracked, repository.read(head, tracked), strict=True)
+        committed = {}
+        for path, blob in zip(tracked, repository.read(head, tracked), strict=True):
             # A checkout on Windows may differ from its commit in line endings alone.
-            if files[prefix + path].blob.with_unix_newlines().digest == blob.with_unix_newlines().digest
-        }
+            if files[prefix + path].blob.with_unix_newlines().digest == blob.with_unix_newlines().digest:
+                committed[prefix + path] = path
+            elif not self.request.host and self.is_selected(host := read_path(path).host):
+                self.warnings.add(
+                    f"Committed timings of {host} have been overwritten, as KernelBench's script does until you "
+                    "edit its host name. If they are from another machine, name it with --host."
+                )
+        return committed
 
     def _open_histories(self, committed: set[str] | None, has_uncommitted: bool) -> list[History]:
         repository = self.location.repository
@@ -157,6 +162,12 @@ class Survey:
         for history in histories:
             self._warn_if_unrelated(history)
             history.record()
+            newest = self.catalog.newest_revisions()[history.source].commit_id
+            if newest != history.log[0]:
+                self.warnings.add(
+                    f"A later revision of {history.source} is loaded, {newest:.7}. It decides what is current, so "
+                    "files that only this ref has count as retired."
+                )
         return histories
 
     def _roots(self, committed: set[str] | None) -> list[str]:
