@@ -1,6 +1,7 @@
 """Time this product and its peers, taking turns, and print the medians as Markdown."""
 
 import argparse
+import compileall
 import os
 import platform
 import shutil
@@ -97,6 +98,9 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="leave out the 1,000,000 entries")
     parser.add_argument("--dask", action="store_true", help="also time the flow, alone and on two local Dask workers")
     arguments = parser.parse_args()
+    # pip has done this for the peers. An editable install under PYTHONDONTWRITEBYTECODE never would.
+    for package in ("kernelindex_etl", "pipelines", "warehouse"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         bench, clone = Bench(Path(name)), arguments.clone.resolve()
         real = trees.check_out(clone, bench.folder / "real")

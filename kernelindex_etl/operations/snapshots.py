@@ -19,7 +19,7 @@ from kernelindex_etl.operations.loading.change import Change
 from kernelindex_etl.operations.observer import SILENT, Observer
 from kernelindex_etl.store import snapshots
 from kernelindex_etl.store.reader import Reader
-from kernelindex_etl.store.schema import migrate, newest_format
+from kernelindex_etl.store.schema import newest_format
 from kernelindex_etl.store.transaction import sync, writing
 
 MANIFEST = "manifest.json"
@@ -136,7 +136,7 @@ def restore(folder: Path, warehouse: Path, observer: Observer = SILENT) -> Snaps
             if snapshots.read_parquet(writer, table, folder / name) != manifest.files[name].rows:
                 raise _damaged(folder / name, "its row count is not the manifest's")
         if manifest.format_version < newest_format():
-            migrate(writer.connection, warehouse, manifest.format_version)
+            writer.migrate(manifest.format_version)
             Change(writer, transaction, observer).finish("upgrade")
         else:
             transaction.commit()

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,7 @@ class Clone:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._trees: dict[str, dict[str, tuple[bytes, int]]] = {}
+        self._listed: set[tuple[str, str]] = set()
         self._blobs: dict[bytes, Blob] = {}
         self.origin = github_name(self._try("config", "--get", "remote.origin.url") or "")
         self.name = self.origin or UPSTREAM
@@ -55,12 +56,14 @@ class Clone:
     def log(self, commit: str, path: str) -> list[LogEntry]:
         return self._rev_list(commit, "--", path)
 
-    def paths(self, commit: str) -> list[str]:
-        return list(self._tree(commit))
+    def paths(self, commit: str, folder: str = "") -> list[str]:
+        if not self._listed & {(commit, folder), (commit, "")}:
+            self._trees.setdefault(commit, {}).update(self._list(commit, folder))
+            self._listed.add((commit, folder))
+        return [path for path in self._trees[commit] if path.startswith(folder)]
 
     def read(self, commit: str, paths: Sequence[str]) -> list[Blob]:
-        tree = self._tree(commit)
-        objects = [tree[path] for path in paths]
+        objects = [self._trees[commit][path] for path in paths]
         self._blobs |= {name: Blob.oversize(size) for name, size in objects if size > limits.FILE_BYTES}
         if missing := {name: size for name, size in objects if name not in self._blobs}:
             output = self._git("cat-file", "--batch", stdin=b"\n".join(missing) + b"\n")
@@ -76,19 +79,16 @@ class Clone:
     def close(self) -> None:
         self._blobs.clear()
 
-    def _tree(self, commit: str) -> dict[str, tuple[bytes, int]]:
-        if commit not in self._trees:
-            tree = {}
-            for line in self._git("ls-tree", "-r", "-l", "-z", "--full-tree", commit).split(b"\0")[:-1]:
-                details, _, raw_path = line.partition(b"\t")
-                path = raw_path.decode(errors="backslashreplace")
-                if details.startswith(b"100") and is_relevant(path):  # neither a link nor a submodule
-                    _, _, name, size = details.split()
-                    if not size.isdigit():
-                        raise self._incomplete(commit)
-                    tree[path] = name, int(size)
-            self._trees[commit] = tree
-        return self._trees[commit]
+    def _list(self, commit: str, folder: str) -> Iterator[tuple[str, tuple[bytes, int]]]:
+        listing = self._git("ls-tree", "-r", "-l", "-z", "--full-tree", commit, "--", folder or ".")
+        for line in listing.split(b"\0")[:-1]:
+            details, _, raw_path = line.partition(b"\t")
+            path = raw_path.decode(errors="backslashreplace")
+            if details.startswith(b"100") and is_relevant(path):  # neither a link nor a submodule
+                _, _, name, size = details.split()
+                if not size.isdigit():
+                    raise self._incomplete(commit)
+                yield path, (name, int(size))
 
     def _incomplete(self, commit: str) -> KernelIndexError:
         return KernelIndexError(

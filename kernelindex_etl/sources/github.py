@@ -71,8 +71,8 @@ class GitHub:
             raise self._vanished(commit) from None
         raise KernelIndexError(f"{self._api.base} pages without end, or to another host. Check GITHUB_API_URL.")
 
-    def paths(self, commit: str) -> list[str]:
-        return list(self._tree(commit))
+    def paths(self, commit: str, folder: str = "") -> list[str]:
+        return [path for path in self._tree(commit) if path.startswith(folder)]
 
     def read(self, commit: str, paths: Sequence[str]) -> list[Blob]:
         return [self._tree(commit)[path] for path in paths]

@@ -33,10 +33,11 @@ class Repository(Protocol):
     def log(self, commit: str, path: str) -> list[LogEntry]:
         """What `git log COMMIT -- PATH` lists."""
 
-    def paths(self, commit: str) -> list[str]:
-        """The timing files, modules and licences in a commit."""
+    def paths(self, commit: str, folder: str = "") -> list[str]:
+        """The timing files, modules and licences in a commit, or below a folder of it that ends in a slash."""
 
-    def read(self, commit: str, paths: Sequence[str]) -> list[Blob]: ...
+    def read(self, commit: str, paths: Sequence[str]) -> list[Blob]:
+        """The files at paths that `paths` has given."""
 
     def close(self) -> None: ...
 

@@ -21,6 +21,7 @@ class Inserter:
         self._queue: deque[Future[None]] = deque()
         self._pending: dict[str, list[bytes]] = defaultdict(list)
         self._blobs: dict[str, bytes] = {}
+        self._script = ""
         self._size = 0
         self._statements: dict[str, str] = {}
 
@@ -29,12 +30,15 @@ class Inserter:
             self._pending[table].append(encoded_rows)
             self._grow(len(encoded_rows))
 
+    def add_script(self, sql: str) -> None:
+        self._script += sql
+
     def add_blob(self, digest: str, data: bytes) -> None:
         self._blobs[digest] = data
         self._grow(len(data))
 
     def finish(self) -> None:
-        self._start()
+        self.start()
         self.wait()
 
     def close(self) -> None:
@@ -43,19 +47,21 @@ class Inserter:
     def _grow(self, size: int) -> None:
         self._size += size
         if self._size >= _BATCH_BYTES:
-            self._start()
+            self.start()
 
     def wait(self, queued: int = 0) -> None:
         while len(self._queue) > queued:
             self._queue.popleft().result()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         self.wait(_QUEUED_BATCHES)
-        if self._pending or self._blobs:
-            self._queue.append(self._thread.submit(self._insert, self._pending, self._blobs))
-            self._pending, self._blobs, self._size = defaultdict(list), {}, 0
+        if self._pending or self._blobs or self._script:
+            self._queue.append(self._thread.submit(self._insert, self._pending, self._blobs, self._script))
+            self._pending, self._blobs, self._script, self._size = defaultdict(list), {}, "", 0
 
-    def _insert(self, tables: dict[str, list[bytes]], blobs: dict[str, bytes]) -> None:
+    def _insert(self, tables: dict[str, list[bytes]], blobs: dict[str, bytes], script: str) -> None:
+        if script:
+            self._connection.execute(script)
         for table, documents in tables.items():
             self._connection.execute(self._statement(table), [[document.decode() for document in documents]])
         if blobs:

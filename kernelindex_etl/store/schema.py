@@ -44,12 +44,12 @@ def stored_format(connection: Connection, path: Path) -> int:
     return version or 0
 
 
-def migrate(connection: Connection, path: Path, start: int, end: int | None = None) -> None:
-    """Bring the tables from one format to a later one. On reaching the newest, build the views."""
+def migrate(connection: Connection, path: Path, start: int, end: int | None = None) -> str:
+    """Bring the tables from one format to a later one. Returns the script for the views, to run before commit."""
     migrations = list(sql_files("migrations").values())
     end = end or len(migrations)
     if start == end:
-        return
+        return ""
     if start:
         for name in orjson.loads(connection.execute("SELECT views FROM etl_store.format").fetchall()[0][0]):
             connection.execute(f"DROP VIEW IF EXISTS {identifier(name)}")
@@ -61,10 +61,9 @@ def migrate(connection: Connection, path: Path, start: int, end: int | None = No
             f"{path}: this release adds a view named {taken[0]}, and you have a table or view of that name. "
             "Rename yours with a DuckDB client, then run this again."
         )
-    if views:
-        connection.execute("\n".join(views.values()))
     connection.execute("DELETE FROM etl_store.format")
     connection.execute("INSERT INTO etl_store.format VALUES (?, ?)", [end, orjson.dumps(list(views)).decode()])
+    return "\n".join(views.values())
 
 
 def _relations(connection: Connection) -> list[tuple[str, str]]:

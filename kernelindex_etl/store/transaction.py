@@ -18,7 +18,7 @@ from kernelindex_etl.model.errors import KernelIndexError, UnavailableError
 from kernelindex_etl.model.limits import MIB
 from kernelindex_etl.store.connection import attach, catalog_name, connect, first_line, literal
 from kernelindex_etl.store.reader import exists
-from kernelindex_etl.store.schema import migrate, stored_format
+from kernelindex_etl.store.schema import stored_format
 from kernelindex_etl.store.writer import Writer
 
 _LIVE = '"live warehouse.file"'  # a dot is never part of the name that DuckDB gives a file
@@ -49,12 +49,13 @@ class Transaction:
             f"SET memory_limit = '{_MEMORY_LIMIT}'; ATTACH {literal(self._copy)} AS {name} "
             f"(TYPE duckdb, {_COPY_OPTIONS}); USE {name}; BEGIN"
         )
-        migrate(self._connection, self._path, self.found_format, target_format)
-        writer = Writer(self._connection, self._path)
-        self._stack.callback(writer.inserter.close)
-        return writer
+        self._writer = Writer(self._connection, self._path)
+        self._stack.callback(self._writer.inserter.close)
+        self._writer.migrate(self.found_format, target_format)
+        return self._writer
 
     def commit(self) -> None:
+        self._writer.inserter.finish()
         name = catalog_name(self._path)
         self._connection.execute(f"COMMIT; CHECKPOINT {name}; USE memory; DETACH {name}")
         sync(self._copy)

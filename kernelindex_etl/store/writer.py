@@ -9,6 +9,7 @@ from kernelindex_etl.model.rows import DerivationRow, HostRows, LoadRow, Subject
 from kernelindex_etl.store.bulk import Inserter
 from kernelindex_etl.store.connection import Connection
 from kernelindex_etl.store.reader import KEYED_TABLES, Reader
+from kernelindex_etl.store.schema import migrate
 
 # Each table of a host's rows, and how to pick out those of some hosts. The facts have to go first.
 _OF_HOSTS = "host IN (SELECT unnest(?))"
@@ -46,6 +47,10 @@ class Writer(Reader):
     def tuples(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         self.inserter.wait()
         return super().tuples(sql, *parameters)
+
+    def migrate(self, start: int, end: int | None = None) -> None:
+        # Building the views takes as long as mapping a few hosts, so it goes on beside that.
+        self.inserter.add_script(migrate(self.connection, self.path, start, end))
 
     def insert(self, table: str, rows: Sequence[Any]) -> None:
         self.inserter.add(f"{self.destination}.{table}", encode_rows(rows))

@@ -51,6 +51,7 @@ class Change:
             cleared or self.before.refusals.keys() - catalog.refusals.keys()
             or self.before.module_sets.keys() - catalog.module_sets.keys()
         )  # fmt: skip
+        self._known_problems = writer.tuples("SELECT level, problem, module_digest FROM etl_store.problems")
         writer.clear_hosts(cleared)
         writer.save_catalog(self.before, catalog)
         if are_tips_new:
@@ -59,6 +60,7 @@ class Change:
             writer.inserter.add_blob(digest, self.materials.fresh[digest])
         if not outdated and catalog.module_sets.keys() <= self.before.module_sets.keys():
             return None
+        writer.inserter.start()
         # Imported late: a load that finds nothing new has no use for pydantic.
         from kernelindex_etl.operations.loading.derivation import Derivation
 
@@ -73,8 +75,7 @@ class Change:
                 self.growth[rows.host] = self.growth.get(rows.host, 0) + rows.measurements
                 derivation.note(rows)
                 self._observer.progress("Mapping hosts", done, len(derivation.hosts))
-            known = self.writer.tuples("SELECT level, problem, module_digest FROM etl_store.problems")
-            self.writer.insert("problems", derivation.problem_rows(known))
+            self.writer.insert("problems", derivation.problem_rows(self._known_problems))
         self.writer.finish_hosts(has_removed=self._has_removed)
 
     def record(self, command: str, source: str | None = None, **details: Any) -> None:

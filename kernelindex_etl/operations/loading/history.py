@@ -145,7 +145,7 @@ class History:
         return self._files[age]
 
     def _read_listing(self, commit: Commit) -> None:
-        everything = self.repository.paths(commit.commit_id)
+        everything = self.repository.paths(commit.commit_id, f"{self.root}{TIMING_FOLDER}/")
         paths = sorted(path for path in everything if is_timing_file(path) and timing_root(path) == self.root)
         blobs = [blob.digest for blob in self.repository.read(commit.commit_id, paths)]
         self._catalog.commits[commit.key] = commit._replace(paths=paths, blobs=blobs)
