@@ -20,6 +20,7 @@ def check_out(clone: Path, target: Path) -> Path:
     for path, blob in zip(paths, repository.read(head, paths), strict=True):
         (target / path).parent.mkdir(parents=True, exist_ok=True)
         (target / path).write_bytes(blob.data)
+    repository.close()
     return target
 
 

@@ -1,6 +1,7 @@
 """Where KernelBench keeps things. Paths use forward slashes; a root is "" or ends in a slash."""
 
 import re
+from functools import lru_cache
 
 TIMING_FOLDER = "results/timing"
 MODULE_FOLDER = "KernelBench"
@@ -41,6 +42,7 @@ def module_root(path: str) -> str | None:
     return path[: match.start()] if match and match[1].lower().startswith("level") else None
 
 
+@lru_cache(maxsize=65536)
 def is_relevant(path: str) -> bool:
     """Whether any load could want this file of a repository."""
     return is_timing_file(path) or bool(_MODULE.search(path)) or path.rpartition("/")[2] == LICENSE_FILE

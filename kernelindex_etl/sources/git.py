@@ -3,15 +3,16 @@
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from kernelindex_etl.model import limits
 from kernelindex_etl.model.errors import KernelIndexError
 from kernelindex_etl.model.files import Blob
 from kernelindex_etl.model.layout import is_relevant
 from kernelindex_etl.model.release import UPSTREAM
+from kernelindex_etl.sources.git_objects import MissingObjectError, Objects
 from kernelindex_etl.sources.repository import RECENT_COMMITS, LogEntry, github_name
 
 # A git hook or alias that runs this program sets these for a different repository.
@@ -33,11 +34,11 @@ class Clone:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._trees: dict[str, dict[str, tuple[bytes, int]]] = {}
-        self._listed: set[tuple[str, str]] = set()
-        self._blobs: dict[bytes, Blob] = {}
-        self.origin = github_name(self._try("config", "--get", "remote.origin.url") or "")
-        self.name = self.origin or UPSTREAM
+        self._command = ["git", "--literal-pathspecs", "--no-replace-objects", "-C", str(folder)]
+        self._environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _OFFLINE
+        self._objects: Objects | None = None
+        self._files: dict[str, dict[str, str]] = {}  # by commit, the object id at each path seen
+        self.name = github_name(self._try("config", "--get", "remote.origin.url") or "") or UPSTREAM
 
     def has_commits(self) -> bool:
         return self._resolve("HEAD") is not None
@@ -57,44 +58,30 @@ class Clone:
         return self._rev_list(commit, "--", path)
 
     def paths(self, commit: str, folder: str = "") -> list[str]:
-        if not self._listed & {(commit, folder), (commit, "")}:
-            self._trees.setdefault(commit, {}).update(self._list(commit, folder))
-            self._listed.add((commit, folder))
-        return [path for path in self._trees[commit] if path.startswith(folder)]
+        with self._reading(commit) as objects:
+            found = {path: name for path, name in objects.files(commit, folder).items() if is_relevant(path)}
+        self._files.setdefault(commit, {}).update(found)
+        return sorted(found)
 
     def read(self, commit: str, paths: Sequence[str]) -> list[Blob]:
-        objects = [self._trees[commit][path] for path in paths]
-        self._blobs |= {name: Blob.oversize(size) for name, size in objects if size > limits.FILE_BYTES}
-        if missing := {name: size for name, size in objects if name not in self._blobs}:
-            output = self._git("cat-file", "--batch", stdin=b"\n".join(missing) + b"\n")
-            position = 0
-            for name, size in missing.items():
-                header = b"%s blob %d\n" % (name, size)
-                if not output.startswith(header, position):
-                    raise self._incomplete(commit)
-                position += len(header) + size + 1
-                self._blobs[name] = Blob.of(output[position - size - 1 : position - 1])
-        return [self._blobs[name] for name, _ in objects]
+        with self._reading(commit) as objects:
+            return [objects.blob(self._files[commit][path]) for path in paths]
 
     def close(self) -> None:
-        self._blobs.clear()
+        if self._objects:
+            self._objects.close()
+            self._objects = None
 
-    def _list(self, commit: str, folder: str) -> Iterator[tuple[str, tuple[bytes, int]]]:
-        listing = self._git("ls-tree", "-r", "-l", "-z", "--full-tree", commit, "--", folder or ".")
-        for line in listing.split(b"\0")[:-1]:
-            details, _, raw_path = line.partition(b"\t")
-            path = raw_path.decode(errors="backslashreplace")
-            if details.startswith(b"100") and is_relevant(path):  # neither a link nor a submodule
-                _, _, name, size = details.split()
-                if not size.isdigit():
-                    raise self._incomplete(commit)
-                yield path, (name, int(size))
-
-    def _incomplete(self, commit: str) -> KernelIndexError:
-        return KernelIndexError(
-            f"{self.folder}: files of commit {commit:.7} are missing, as in a partial or damaged clone. "
-            "Clone it again without --filter."
-        )
+    @contextmanager
+    def _reading(self, commit: str) -> Iterator[Objects]:
+        self._objects = self._objects or Objects(self._command, self._environment)
+        try:
+            yield self._objects
+        except MissingObjectError:
+            raise KernelIndexError(
+                f"{self.folder}: files of commit {commit:.7} are missing, as in a partial or damaged clone. "
+                "Clone it again without --filter."
+            ) from None
 
     def _resolve(self, ref: str) -> str | None:
         if ref.startswith(("-", "^")) or "\0" in ref:
@@ -120,11 +107,10 @@ class Clone:
         """The output, or None where git's answer is a plain no."""
         return self._git(*arguments, may_say_no=True).decode(errors="replace").strip() or None
 
-    def _git(self, *arguments: str, stdin: bytes = b"", may_say_no: bool = False) -> bytes:
-        environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _OFFLINE
-        command = ["git", "--literal-pathspecs", "--no-replace-objects", "-C", str(self.folder), *arguments]
+    def _git(self, *arguments: str, may_say_no: bool = False) -> bytes:
+        command = [*self._command, *arguments]
         try:
-            done = subprocess.run(command, input=stdin, capture_output=True, env=environment, check=False)
+            done = subprocess.run(command, input=b"", capture_output=True, env=self._environment, check=False)
         except FileNotFoundError:
             raise KernelIndexError(f"{self.folder} is a git clone, but git is not on PATH. Install it.") from None
         if done.returncode and not (may_say_no and done.returncode == 1):

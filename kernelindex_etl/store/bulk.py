@@ -1,7 +1,8 @@
 """Insert rows in bounded batches on a second thread, so that DuckDB works while Python maps."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import orjson
 
@@ -9,33 +10,44 @@ from kernelindex_etl.model.limits import MIB
 from kernelindex_etl.store.connection import Connection, identifier, literal
 
 _BATCH_BYTES = 4 * MIB
-_QUEUED_BATCHES = 8
+_QUEUED_BATCHES = 12
+_BLOBS = "etl_store.blobs"
+_BLOBS_PER_BATCH = 500
 
 
 class Inserter:
-    """Call `wait` before any other use of the connection. Only `finish` makes sure that the rows are in."""
+    """Call `wait` before any other use of the connection. Only `finish` makes sure that all is in."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._queue: deque[Future[None]] = deque()
-        self._pending: dict[str, list[bytes]] = defaultdict(list)
-        self._blobs: dict[str, bytes] = {}
-        self._script = ""
-        self._size = 0
+        self._queue: deque[Future[Any]] = deque()
+        self._pending: dict[str, list[Any]] = defaultdict(list)
+        self._sizes: Counter[str] = Counter()
+        self._scripts: list[str] = []
         self._statements: dict[str, str] = {}
 
     def add(self, table: str, encoded_rows: bytes) -> None:
         if encoded_rows:
-            self._pending[table].append(encoded_rows)
-            self._grow(len(encoded_rows))
-
-    def add_script(self, sql: str) -> None:
-        self._script += sql
+            self._gather(table, encoded_rows, len(encoded_rows))
 
     def add_blob(self, digest: str, data: bytes) -> None:
-        self._blobs[digest] = data
-        self._grow(len(data))
+        self._gather(_BLOBS, (digest, data), max(len(data), _BATCH_BYTES // _BLOBS_PER_BATCH))
+
+    def add_script(self, sql: str) -> None:
+        if sql:
+            self._scripts.append(sql)
+
+    def start(self) -> None:
+        """Hand everything that has been gathered to the thread."""
+        while self._scripts:
+            self._queue.append(self._thread.submit(self._connection.execute, self._scripts.pop(0)))
+        for table in list(self._pending):
+            self._send(table)
+
+    def wait(self, queued: int = 0) -> None:
+        while len(self._queue) > queued:
+            self._queue.popleft().result()
 
     def finish(self) -> None:
         self.start()
@@ -44,29 +56,23 @@ class Inserter:
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _grow(self, size: int) -> None:
-        self._size += size
-        if self._size >= _BATCH_BYTES:
-            self.start()
+    def _gather(self, table: str, item: Any, size: int) -> None:
+        self._pending[table].append(item)
+        self._sizes[table] += size
+        if self._sizes[table] >= _BATCH_BYTES:
+            self._send(table)
 
-    def wait(self, queued: int = 0) -> None:
-        while len(self._queue) > queued:
-            self._queue.popleft().result()
-
-    def start(self) -> None:
+    def _send(self, table: str) -> None:
         self.wait(_QUEUED_BATCHES)
-        if self._pending or self._blobs or self._script:
-            self._queue.append(self._thread.submit(self._insert, self._pending, self._blobs, self._script))
-            self._pending, self._blobs, self._script, self._size = defaultdict(list), {}, "", 0
+        del self._sizes[table]
+        self._queue.append(self._thread.submit(self._insert, table, self._pending.pop(table)))
 
-    def _insert(self, tables: dict[str, list[bytes]], blobs: dict[str, bytes], script: str) -> None:
-        if script:
-            self._connection.execute(script)
-        for table, documents in tables.items():
-            self._connection.execute(self._statement(table), [[document.decode() for document in documents]])
-        if blobs:
-            sql = "INSERT INTO etl_store.blobs SELECT unnest(?), unnest(?)"
-            self._connection.execute(sql, [list(blobs), list(blobs.values())])
+    def _insert(self, table: str, items: list[Any]) -> None:
+        if table == _BLOBS:
+            places = ", ".join(["(?, ?)"] * len(items))
+            self._connection.execute(f"INSERT INTO {table} VALUES {places}", [part for item in items for part in item])
+        else:
+            self._connection.execute(self._statement(table), [[document.decode() for document in items]])
 
     def _statement(self, table: str) -> str:
         if table not in self._statements:
