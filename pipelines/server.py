@@ -45,18 +45,7 @@ def prefect_api(home: Path | None, *, is_lasting: bool, port: int | None = None)
             url = f"http://{_HOST}:{port}/api"
             direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), _HOST)))
             os.environ.update(PREFECT_HOME=str(folder), PREFECT_API_URL=url, no_proxy=direct, NO_PROXY=direct)
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "prefect",
-                "server",
-                "start",
-                "--host",
-                _HOST,
-                "--port",
-                str(port),
-            ]
+            command = [sys.executable, "-P", "-m", "prefect", "server", "start", "--host", _HOST, "--port", str(port)]
             environment = {name: value for name, value in os.environ.items() if name != "GITHUB_TOKEN"}
             environment["PREFECT_UI_STATIC_DIRECTORY"] = str(folder / "ui")
             log = stack.enter_context((folder / "server.log").open("wb"))

@@ -38,11 +38,7 @@ def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
 
 
 ONCE: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
-_RETRIED: dict[str, Any] = ONCE | {
-    "retries": 2,
-    "retry_delay_seconds": [1, 5],
-    "retry_condition_fn": _may_pass,
-}
+_RETRIED: dict[str, Any] = ONCE | {"retries": 2, "retry_delay_seconds": [1, 5], "retry_condition_fn": _may_pass}
 
 
 @task(name="resolve", **_RETRIED)
@@ -75,10 +71,7 @@ def snapshot(warehouse: Path, snapshots: Path) -> str | None:
 
 
 def _publish(summary: LoadSummary) -> None:
-    for warning in (
-        *summary.warnings,
-        *(f"Rejected {describe_reject(reject)}" for reject in summary.rejects),
-    ):
+    for warning in (*summary.warnings, *(f"Rejected {describe_reject(reject)}" for reject in summary.rejects)):
         get_run_logger().warning("%s", warning)
     create_table_artifact(
         [asdict(host) for host in summary.hosts],  # a table, so that host names are never read as Markdown

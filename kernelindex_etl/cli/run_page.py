@@ -7,10 +7,9 @@ import rfc8785
 from kernelindex_etl.cli.terminal import facts, heading, say, shape_text, show, table
 from kernelindex_etl.kernelbench.names import mode_title
 from kernelindex_etl.model.statistics import format_duration, half_interval
+from kernelindex_etl.operations.show import PARTS
 
 Row = dict[str, Any]
-
-_PARTS = ("operation", "workload", "implementation", "protocol", "environment")
 
 
 def print_page(page: Row, canonical: Row | None) -> None:
@@ -33,7 +32,7 @@ def print_page(page: Row, canonical: Row | None) -> None:
             ("measurement", measurement["measurement_id"]),
             ("group", measurement["group_id"]),
             ("module timed", measurement["module_digest"]),
-            *((part, run and run[f"{part}_digest"]) for part in ("run", *_PARTS)),
+            *((part, run and run[f"{part}_digest"]) for part in ("run", *PARTS)),
             ("comparison key", run and run["comparison_key"]),
         ]
     )
@@ -81,7 +80,7 @@ def _print_group(members: list[Row], measurement_id: str) -> None:
 
 
 def _print_manifests(manifests: Row, measurement: Row) -> None:
-    operation, workload, _, protocol, environment = (manifests[part]["spec"] for part in _PARTS)
+    operation, workload, _, protocol, environment = (manifests[part]["spec"] for part in PARTS)
     is_other = operation["reference"]["artifact"]["digest"] != measurement["module_digest"]
     heading("Workload" + " (of the module at the revision, which is not the one that was timed)" * is_other)
     scalars = {name: scalar["value"] for name, scalar in workload.get("scalars", {}).items()}

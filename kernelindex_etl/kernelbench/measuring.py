@@ -125,6 +125,8 @@ class Measurements:
 def _precision(stated: str | None, version: Version, origin: Version) -> tuple[str | None, str]:
     if stated:
         return stated, "stated"
-    if declared := version.precision or origin.precision:
+    # What is declared for an edit does not reach the entries that were there while fp32 was the rule.
+    is_from_before = implies_fp32(origin) and not implies_fp32(version)
+    if declared := origin.precision if is_from_before else version.precision or origin.precision:
         return declared, "declared"
     return ("fp32", "inferred") if implies_fp32(origin) else (None, "unknown")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -38,6 +39,10 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:100]
 
 
+def matches_host(host: str, pattern: str) -> bool:
+    return host == pattern or fnmatchcase(host, pattern)
+
+
 def default_provider(host: str) -> str:
     return _PROVIDERS.get(host, host)
 
@@ -66,11 +71,7 @@ def mode_interface(mode: str) -> str:
 def mode_title(mode: str) -> str:
     if mode.startswith(f"{INDUCTOR}-"):
         return f"torch.compile (inductor, {mode.removeprefix(f'{INDUCTOR}-')})"
-    titles = {
-        EAGER: "PyTorch eager",
-        INDUCTOR: "torch.compile (inductor)",
-        CUDAGRAPHS: "torch.compile (cudagraphs)",
-    }
+    titles = {EAGER: "PyTorch eager", INDUCTOR: "torch.compile (inductor)", CUDAGRAPHS: "torch.compile (cudagraphs)"}
     return titles.get(mode, mode)
 
 

@@ -87,10 +87,7 @@ def protocol(trials: int, timer: str) -> ManifestRow:
     spec = {
         "harness": {"name": "KernelBench timing scripts", "repository": f"https://github.com/{UPSTREAM}"},
         "measurement": {"timer": timer, "primaryStatistic": "mean"},
-        "comparability": {
-            "family": "kernelbench_baseline_timing",
-            "notes": _PROTOCOL_NOTES.format(trials=trials),
-        },
+        "comparability": {"family": "kernelbench_baseline_timing", "notes": _PROTOCOL_NOTES.format(trials=trials)},
     }
     return _manifest("BenchmarkProtocol", "kernelbench-timing-v1", "KernelBench baseline timing", spec)
 

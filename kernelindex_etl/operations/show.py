@@ -10,7 +10,7 @@ from kernelindex_etl.model.statistics import format_duration
 from kernelindex_etl.store.reader import Reader, Row
 
 _CHOICES = 12
-_PARTS = ("operation", "workload", "implementation", "protocol", "environment")
+PARTS = ("operation", "workload", "implementation", "protocol", "environment")
 
 
 def read_page(reader: Reader, wanted: str) -> Row:
@@ -50,7 +50,7 @@ def record_of(page: Row) -> Row:
 
 
 def _manifests(reader: Reader, run: Row) -> Row:
-    digests = [run[f"{part}_digest"] for part in _PARTS]
+    digests = [run[f"{part}_digest"] for part in PARTS]
     texts = dict(
         reader.tuples(
             "SELECT digest, manifest FROM etl_store.manifests"
@@ -61,7 +61,7 @@ def _manifests(reader: Reader, run: Row) -> Row:
     own = reader.column(
         "SELECT manifest FROM run_manifests WHERE host = ? AND run_digest = ?", run["host"], run["run_digest"]
     )
-    documents = zip(("run", *_PARTS), (own[0], *(texts[digest] for digest in digests)), strict=True)
+    documents = zip(("run", *PARTS), (own[0], *(texts[digest] for digest in digests)), strict=True)
     return {part: orjson.loads(text) for part, text in documents}
 
 

@@ -64,6 +64,8 @@ class Clone:
         return sorted(found)
 
     def read(self, commit: str, paths: Sequence[str]) -> list[Blob]:
+        if not self._files.get(commit, {}).keys() >= set(paths):
+            self.paths(commit)
         with self._reading(commit) as objects:
             return [objects.blob(self._files[commit][path]) for path in paths]
 

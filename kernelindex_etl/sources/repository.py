@@ -37,7 +37,7 @@ class Repository(Protocol):
         """The timing files, modules and licences in a commit, or below a folder of it that ends in a slash."""
 
     def read(self, commit: str, paths: Sequence[str]) -> list[Blob]:
-        """The files at paths that `paths` has given."""
+        """The files at these paths, which the commit must have."""
 
     def close(self) -> None: ...
 

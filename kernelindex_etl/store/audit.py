@@ -44,10 +44,7 @@ class Expected(Writer):
         self.finish_hosts(has_removed=False)
         for table in _DERIVED_TABLES:
             stored, derived = f"etl_store.{table}", f"{self.destination}.{table}"
-            for verb, have, lack in (
-                ("are not in the raw bytes", stored, derived),
-                ("are missing", derived, stored),
-            ):
+            for verb, have, lack in (("are not in the raw bytes", stored, derived), ("are missing", derived, stored)):
                 rows = self.tuples(f"SELECT count(*) OVER (), * FROM (FROM {have} EXCEPT ALL FROM {lack}) LIMIT 1")
                 for count, *row in rows:
                     yield f"{count:,} rows of {table} {verb}, such as {' '.join(map(str, row[:6])):.300}"

@@ -30,6 +30,23 @@ def test_precision_on_several_committed_hosts_spares_the_inferred_ones(story, wa
     assert warehouse.tally("(host, precision)") == {("gpu", "fp32"): 7, ("mine", "bf16"): 4}
 
 
+def test_a_precision_for_new_timings_does_not_reach_back_to_the_fp32_years(repo, warehouse):
+    repo.time("gpu").time("gpu", "torch_compile", mean=10).commit()
+    repo.time("gpu", mean=20).time("gpu", "torch_compile", mean=10, entries={"1_Add.py": entry(30)}).commit(
+        date="2026-06-01"
+    )
+    warehouse.run("backfill", repo, "--precision", "bf16")
+    assert warehouse.tally("(mean_ns >= 20e6, precision)") == {(False, "fp32"): 8, (True, "bf16"): 5}
+
+
+def test_a_declaration_overrides_an_inference_with_a_warning_and_persists(repo, warehouse):
+    repo.time("gpu").commit()
+    assert "overrides" in warehouse.run("ingest", repo, "--precision", "bf16").err
+    repo.time("gpu", mean=20).commit()
+    warehouse.run("ingest", repo)
+    assert warehouse.tally("(precision, precision_basis)") == {("bf16", "declared"): 8}
+
+
 def test_overwriting_upstreams_folder_is_a_reject_until_it_gets_a_name(story, warehouse):
     warehouse.run("ingest", story)
     story.time("gpu", mean=50)

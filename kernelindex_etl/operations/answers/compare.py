@@ -79,10 +79,7 @@ def _by_problem(timings: list[Baseline]) -> dict[ProblemKey, list[Baseline]]:
 
 
 def _pair_up(
-    sides: list[dict[ProblemKey, list[Baseline]]],
-    failed: list[set[ProblemKey]],
-    precision: str | None,
-    match: Match,
+    sides: list[dict[ProblemKey, list[Baseline]]], failed: list[set[ProblemKey]], precision: str | None, match: Match
 ) -> tuple[list[Pair], Counter[str]]:
     """At most one pair per problem and precision: the newest timings that may be compared."""
     pairs: list[Pair] = []

@@ -1,7 +1,6 @@
 """One HTML page, with everything that it needs inside it."""
 
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import jinja2
 from plotly.offline import get_plotlyjs
 
+from kernelindex_etl.kernelbench.names import matches_host
 from kernelindex_etl.model.errors import KernelIndexError, suggest
 from kernelindex_etl.model.release import ATTRIBUTION, VERSION
 from kernelindex_etl.operations.status import read_status
@@ -35,7 +35,7 @@ ORDER BY c.host, c.level, m.problem_number, c.problem, c.status, m.recorded_at D
 def write_report(reader: Reader, output: Path, only: tuple[str, ...]) -> int:
     """Returns the number of timings in it."""
     status = read_status(reader)
-    hosts = [h for h in status["hosts"] if not only or any(fnmatchcase(h["host"], pattern) for pattern in only)]
+    hosts = [h for h in status["hosts"] if not only or any(matches_host(h["host"], pattern) for pattern in only)]
     if only and not hosts:
         raise KernelIndexError(f"--only matches no host. {suggest(only[0], (h['host'] for h in status['hosts']))}")
     if (count := sum(host["current"] + host["retired"] for host in hosts)) > _MOST_TIMINGS:

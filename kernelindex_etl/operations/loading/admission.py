@@ -4,11 +4,12 @@ from kernelindex_etl.kernelbench.evidence import is_newer
 from kernelindex_etl.model import limits
 from kernelindex_etl.model.catalog import LOCAL, Catalog, Host, Refusal, Version, VersionKey
 from kernelindex_etl.model.release import UPSTREAM_SOURCE
+from kernelindex_etl.operations.loading.found import Found
 from kernelindex_etl.operations.loading.materials import Materials
+from kernelindex_etl.operations.loading.module_evidence import ModuleEvidence
 from kernelindex_etl.operations.loading.modules import Modules
 from kernelindex_etl.operations.loading.provenance import Provenance
 from kernelindex_etl.operations.loading.request import LoadRequest
-from kernelindex_etl.operations.loading.survey import Found
 
 
 def _outranks(source: str, other: str) -> bool:
@@ -23,10 +24,10 @@ class Admission:
     def __init__(self, request: LoadRequest, catalog: Catalog, materials: Materials, problems: Modules | None) -> None:
         self._request, self._catalog, self._materials = request, catalog, materials
         self._provenance = Provenance(catalog, materials)
-        self._problems = problems
         self.met: dict[VersionKey, bool] = {}  # whether the options apply to it
         self.refused: set[VersionKey] = set()
         self.warnings = self._provenance.warnings
+        self._modules = ModuleEvidence(catalog, materials, problems, self.warnings)
 
     def admit(self, host: str, files: list[Found]) -> None:
         for source in sorted({file.source for file in files}):  # git before local
@@ -103,7 +104,7 @@ class Admission:
         if self._request.mode and file.is_flagged:
             version = version._replace(mode=file.mode)
         self._catalog.versions[file.key] = version
-        self._provenance.offer_modules(file, self._problems if file.is_flagged else None)
+        self._modules.offer(file)
         self.met[file.key] = self.met.get(file.key, False) or file.is_flagged
         for host in (file.host, file.folder_host):
             self._catalog.refusals.pop((host, file.name, file.blob), None)

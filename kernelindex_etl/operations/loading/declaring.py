@@ -42,51 +42,45 @@ class Declaring:
         for host, declaration in self._by_host.items():
             if host not in versions:
                 self.warnings.append(f"The hosts file declares {host}, which is not loaded. {suggest(host, versions)}")
-            elif targets := [v.key for v in versions[host] if v.key in met]:
-                self._declare(host, declaration, targets)
+            elif keys := [version.key for version in versions[host] if version.key in met]:
+                self._declare(declaration, keys)
             elif is_selected(host):
-                self._declare(host, declaration, [version.key for version in versions[host]])
-        flagged: dict[str, list[VersionKey]] = {}
-        for key in (key for key, is_flagged in met.items() if is_flagged):
-            flagged.setdefault(key[0], []).append(key)
-        if self._request.hardware:
-            for host, keys in flagged.items():
-                self._declare(host, Declaration(hardware=self._request.hardware), keys)
-        if self._request.precision:
-            for host, keys in self._in_need_of_precision(flagged).items():
-                self._declare(host, Declaration(precision=self._request.precision), keys)
-        for host in versions:
-            for version in versions[host]:
-                self._fill_gaps(self._catalog.versions[version.key])
+                self._declare(declaration, [version.key for version in versions[host]])
+        options = Declaration(precision=self._request.precision, hardware=self._request.hardware)
+        self._declare(options, [key for key, is_flagged in met.items() if is_flagged])
+        for version in list(self._catalog.versions.values()):
+            self._fill_gaps(version)
 
-    def _in_need_of_precision(self, flagged: dict[str, list[VersionKey]]) -> dict[str, list[VersionKey]]:
-        """Among several hosts, the option is for those whose precision cannot be inferred, if there are any."""
-        inferred = [
-            host for host, keys in flagged.items() if all(implies_fp32(self._catalog.versions[k]) for k in keys)
-        ]
-        if inferred and len(inferred) < len(flagged):
-            self.warnings.append(
-                f"--precision was not applied to {listed(inferred)}, whose commits imply fp32. Name them with "
-                "--only if you meant them too."
-            )
-            return {host: keys for host, keys in flagged.items() if host not in inferred}
-        if inferred and self._request.precision != "fp32":
-            self.warnings.append(
-                f"--precision {self._request.precision} overrides the fp32 inferred for {listed(inferred)}."
-            )
-        return flagged
-
-    def _declare(self, host: str, declaration: Declaration, keys: list[VersionKey]) -> None:
+    def _declare(self, declaration: Declaration, keys: list[VersionKey]) -> None:
+        if not any(declaration):
+            return
+        versions, hosts = self._catalog.versions, self._catalog.hosts
         given: dict[str, Any] = {name: value for name, value in declaration._asdict().items() if value}
-        own = {name: given[name] for name in _INHERITED if name in given}
-        if date := given.pop("date", None):
-            own["declared_at"] = date
+        precision, date = given.pop("precision", None), given.pop("date", None)
+        own = {name: given[name] for name in _INHERITED if name in given} | ({"declared_at": date} if date else {})
         for key in keys:
-            self._check(self._catalog.versions[key], declaration)
-            self._catalog.versions[key] = self._catalog.versions[key]._replace(**own)
-        if declaration.precision:
-            given["precision_since"] = min(self._catalog.versions[key].recorded_at for key in keys)
-        self._catalog.hosts[host] = self._catalog.hosts[host]._replace(**given)
+            self._check(versions[key], declaration)
+            versions[key], hosts[key[0]] = versions[key]._replace(**own), hosts[key[0]]._replace(**given)
+        if precision:
+            for version in sorted(self._in_need_of(precision, keys), key=lambda v: v.recorded_at, reverse=True):
+                versions[version.key] = version._replace(precision=precision)
+                hosts[version.host] = hosts[version.host]._replace(
+                    precision=precision, precision_since=version.recorded_at
+                )
+
+    def _in_need_of(self, precision: str, keys: list[VersionKey]) -> list[Version]:
+        """The versions whose precision cannot be inferred. Only if there are none does it override an inference."""
+        versions = [self._catalog.versions[key] for key in keys]
+        unknown = [version for version in versions if not implies_fp32(version)]
+        inferred = listed(sorted({version.host for version in versions if implies_fp32(version)}))
+        if inferred and precision != "fp32":
+            self.warnings.append(
+                f"{precision} was not applied to {inferred} where commits imply fp32. To override that, load "
+                "those files alone, with --only or --ref."
+                if unknown
+                else f"The declared {precision} overrides the fp32 inferred for {inferred}."
+            )
+        return unknown or versions
 
     def _check(self, version: Version, declaration: Declaration) -> None:
         if not (declaration.precision or declaration.hardware):

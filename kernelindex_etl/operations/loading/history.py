@@ -49,12 +49,7 @@ def read_module_set(repository: Repository, commit: str, root: str, materials: M
 
 class History:
     def __init__(
-        self,
-        repository: Repository,
-        root: str,
-        recent: list[LogEntry],
-        catalog: Catalog,
-        materials: Materials,
+        self, repository: Repository, root: str, recent: list[LogEntry], catalog: Catalog, materials: Materials
     ) -> None:
         self.repository, self.root = repository, root
         self._catalog, self._materials = catalog, materials

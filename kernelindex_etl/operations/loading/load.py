@@ -108,7 +108,9 @@ class Load:
     def _commit(self) -> None:
         self._observer.progress("Writing", 0, 1)
         self._change.transaction.commit()
-        if self._downloads and self._source.repository and self._source.repository.is_metered:
+        # A load from elsewhere leaves them for the one that was interrupted.
+        repositories = [location.repository for location in (self._source, self._problems) if location]
+        if self._downloads and any(repository and repository.is_metered for repository in repositories):
             rmtree(self._downloads, ignore_errors=True)
         self._observer.progress("Writing", 1, 1)
 

@@ -1,15 +1,15 @@
-"""Tie a file version to its commit, its modules, and the version that it is an edit of."""
+"""Tie a file version to the commit that brought it, and to the version that it is an edit of."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from kernelindex_etl.kernelbench.timing_file import TimingFile, read_timing_file
 from kernelindex_etl.model.catalog import LOCAL, Catalog, Version, VersionKey
 from kernelindex_etl.model.files import Blob
+from kernelindex_etl.operations.loading.found import Found
 from kernelindex_etl.operations.loading.history import Appearance, History
 from kernelindex_etl.operations.loading.materials import Materials
 from kernelindex_etl.operations.loading.modules import Modules
-from kernelindex_etl.operations.loading.survey import Found
 
 
 @lru_cache(maxsize=64)
@@ -69,27 +69,15 @@ class Provenance:
             return held
         commit = history.commit(origin.age)
         self._materials.add(history.blob(seen))
-        new = Version(
-            file.host,
-            file.name,
-            seen.blob,
-            history.source,
-            seen.path,
-            file.folder_host,
-            file.mode,
-            commit.committed_at,
+        place = (history.source, seen.path, file.folder_host)
+        blank = Version(file.host, file.name, seen.blob, *place, file.mode, commit.committed_at, is_loaded=False)
+        version = (held or blank)._replace(
+            source=history.source, path=seen.path, folder_host=file.folder_host, recorded_at=commit.committed_at
         )
-        version = (held or new._replace(is_loaded=False))._replace(
-            source=history.source,
-            path=seen.path,
-            folder_host=file.folder_host,
-            recorded_at=commit.committed_at,
-            # A shallow clone's first commit may have passed for a revision that it never was.
-            revisions=tuple(r for r in held.revisions if held.commit_id or history.age_of(r) is not None)
-            if held and is_known
-            else (),
-            arrival=held.arrival if held and is_known and held.commit_id else None,
-        )
+        if not (is_known and version.commit_id):
+            # A lesser source's revisions go, and so does a shallow clone's first commit if it never was one.
+            revisions = tuple(name for name in version.revisions if is_known and history.age_of(name) is not None)
+            version = version._replace(revisions=revisions, arrival=None)
         if history.is_cut(origin.age):
             return version._replace(commit_id=None)
         if module_set := history.modules(origin.age):
@@ -124,13 +112,10 @@ class Provenance:
                 "today's modules, which may have changed since. Run `git fetch --unshallow` and load it again."
             )
         # What a shallow clone says of its first commit adds nothing to a history that is already known.
-        ages = [
-            age for age in [origin.age if file.is_backfilled else 0] if not (history.is_cut(age) and version.commit_id)
-        ]
-        for age in ages:
-            if history.log[age] not in version.revisions:
-                history.modules(age)
-                version = version._replace(revisions=tuple(sorted((*version.revisions, history.log[age]))))
+        age = origin.age if file.is_backfilled else 0
+        if history.log[age] not in version.revisions and not (history.is_cut(age) and version.commit_id):
+            history.modules(age)
+            version = version._replace(revisions=tuple(sorted((*version.revisions, history.log[age]))))
         age = history.arrival(file.appearance, is_known=version.arrival is not None)
         arrived = history.commit(age)
         before = version.arrival and self._catalog.commits[history.source, version.arrival]
@@ -140,44 +125,3 @@ class Provenance:
         if not file.is_backfilled and file.key not in self._were_known and others and others[0].sequence:
             version = version._replace(sequence=others[0].sequence + 1)  # it follows versions from outside git
         return version
-
-    def offer_modules(self, file: Found, named: Modules | None) -> None:
-        """Give a version the modules that --problems names, or else those beside it that it lacks."""
-        version = self._catalog.versions[file.key]
-        if version.module_basis == "commit":
-            if named:
-                self.warnings.add("--problems was not used for files whose own commit has modules: those were timed.")
-            return
-        beside = Modules(file.history.head_modules) if file.history and not version.commit_id else file.beside
-        offered = named or beside
-        if offered is None or offered.module_set is None:
-            return
-        host = self._catalog.hosts[file.host]
-        if named or version.module_basis != "declared":
-            self._catalog.hosts[file.host] = host._replace(latest_modules=offered.module_set)
-        for member in self._with_earlier(version):
-            if named and (member is version or file.key in self._were_known or member.module_set is None):
-                self._warn_if_changed(member, named)
-                self._save(member._replace(module_basis="declared", **named._asdict()))
-            elif member.module_set is None:
-                self._save(member._replace(module_basis="beside", **offered._asdict()))
-            elif member.module_basis == "beside" and member.module_set != offered.module_set:
-                merged = self._catalog.module_sets[offered.module_set] | self._catalog.module_sets[member.module_set]
-                self._save(member._replace(module_set=self._materials.add_module_set(merged)))
-
-    def _with_earlier(self, version: Version) -> Iterator[Version]:
-        seen = set()
-        while version.blob not in seen and version.module_basis != "commit":
-            yield version
-            seen.add(version.blob)
-            version = self._catalog.versions[version.host, version.name, version.earlier or version.blob]
-
-    def _warn_if_changed(self, version: Version, named: Modules) -> None:
-        before, after = (
-            self._catalog.module_sets.get(name or "", {}) for name in (version.module_set, named.module_set)
-        )
-        if any(key not in after or after[key].digest != module.digest for key, module in before.items()):
-            self.warnings.add(
-                f"{version.host}: --problems replaced the modules that its timings were tied to. Use "
-                "--problems-ref to name the commit that was timed."
-            )

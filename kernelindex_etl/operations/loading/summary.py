@@ -18,19 +18,13 @@ class Tally:
     def __init__(self, change: Change, met: set[VersionKey], refused: set[VersionKey]) -> None:
         self._change, self._catalog, self._refused = change, change.catalog, refused
         self._files: list[FileRow] = sorted(
-            (row for row in change.writer.records("files", FileRow) if row[:3] in met),
-            key=lambda row: row[:3],
+            (row for row in change.writer.records("files", FileRow) if row[:3] in met), key=lambda row: row[:3]
         )
 
     def hosts(self) -> list[HostSummary]:
         counts: dict[str, Counter[str]] = {}
         for file in self._files:
-            found = {
-                "files": 1,
-                "measured": file.measurements,
-                "failed": file.failures,
-                "rejected": file.rejects,
-            }
+            found = {"files": 1, "measured": file.measurements, "failed": file.failures, "rejected": file.rejects}
             counts.setdefault(file.host, Counter()).update(found)
         for host, _, _ in self._refused:
             counts.setdefault(host, Counter()).update(("files", "rejected"))

@@ -1,25 +1,15 @@
 """Find the timing files that a request covers, and give each its host and mode."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime
-from fnmatch import fnmatchcase
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 
-from kernelindex_etl.kernelbench.names import read_path, split_clashes
-from kernelindex_etl.model.catalog import LOCAL, VersionKey
+from kernelindex_etl.kernelbench.names import matches_host, split_clashes
 from kernelindex_etl.model.errors import KernelIndexError, UsageError, listed, suggest
-from kernelindex_etl.model.layout import (
-    MODULE_FOLDER,
-    TIMING_FOLDER,
-    is_timing_file,
-    is_timing_name,
-    split_source,
-    timing_root,
-)
+from kernelindex_etl.model.layout import TIMING_FOLDER, is_timing_file, is_timing_name, split_source, timing_root
 from kernelindex_etl.operations.loading.change import Change
+from kernelindex_etl.operations.loading.disk import read_disk
+from kernelindex_etl.operations.loading.found import Found
 from kernelindex_etl.operations.loading.history import Appearance, History
-from kernelindex_etl.operations.loading.modules import Modules, modules_on_disk
 from kernelindex_etl.operations.loading.request import LoadRequest
 from kernelindex_etl.operations.observer import Observer
 from kernelindex_etl.sources import folder
@@ -27,50 +17,9 @@ from kernelindex_etl.sources.locate import Location
 from kernelindex_etl.sources.repository import LogEntry
 
 
-@dataclass
-class Found:
-    """A timing file, either in a commit (`history` and `age`) or outside git (`modified_at` and `beside`)."""
-
-    path: str
-    blob: str
-    folder_host: str
-    host: str
-    name: str
-    mode: str
-    history: History | None = None
-    age: int = 0
-    is_backfilled: bool = False
-    modified_at: datetime | None = None
-    beside: Modules | None = None
-    clashes_with: str | None = None  # the folder that has the same host name
-    is_flagged: bool = False  # the options that name or declare something apply to it
-
-    @classmethod
-    def in_history(cls, history: History, file: Appearance, *, is_backfilled: bool = False) -> "Found":
-        host, name, mode = file.file_name
-        return cls(file.path, file.blob, host, host, name, mode, history, file.age, is_backfilled)
-
-    @property
-    def key(self) -> VersionKey:
-        return self.host, self.name, self.blob
-
-    @property
-    def source(self) -> str:
-        return self.history.source if self.history else LOCAL
-
-    @property
-    def appearance(self) -> Appearance:
-        return Appearance(self.age, self.path, self.blob)
-
-
 class Survey:
     def __init__(
-        self,
-        request: LoadRequest,
-        location: Location,
-        recent: list[LogEntry],
-        change: Change,
-        observer: Observer,
+        self, request: LoadRequest, location: Location, recent: list[LogEntry], change: Change, observer: Observer
     ) -> None:
         self.request, self.location, self.recent, self.observer = request, location, recent, observer
         self.catalog, self.materials = change.catalog, change.materials
@@ -79,13 +28,13 @@ class Survey:
         self.warnings: set[str] = set()
 
     def files_by_host(self) -> dict[str, list[Found]]:
-        found, committed = self._on_disk() if self.location.path else ([], None)
+        found, committed = self._on_disk(self.location.path) if self.location.path else ([], None)
         self.histories = self._open_histories(committed, has_uncommitted=bool(found))
         for history in self.histories:
             found += self._in_history(history, committed)
-        if not found and not any(
-            host.source == h.source for h in self.histories for host in self.catalog.hosts.values()
-        ):
+        owners = {host.source for host in self.catalog.hosts.values()}
+        # A loaded source that has deleted all its files is news, and no mistake.
+        if not found and not any(history.source in owners for history in self.histories):
             raise KernelIndexError(
                 f"{self.request.source}: no timing files found. Expected {TIMING_FOLDER}/<host>/"
                 "baseline_time_*.json, a host's folder, or one file. `backfill` finds those deleted from git."
@@ -95,57 +44,19 @@ class Survey:
             grouped.setdefault(file.host, []).append(file)
         return dict(sorted(grouped.items()))
 
-    def _on_disk(self) -> tuple[list[Found], set[str]]:
-        """The files that are in no commit, and the paths of those that are as they were committed."""
-        assert self.location.path
-        if self.location.path.is_file() and not (is_timing_name(self.location.path.name) or self.request.mode):
+    def _on_disk(self, path: Path) -> tuple[list[Found], set[str]]:
+        if path.is_file() and not (is_timing_name(path.name) or self.request.mode):
             raise UsageError(
-                f"{self.request.source}: the name is not baseline_time_*.json, so it does not say what was "
-                "timed. Pass --mode torch, or another mode."
+                f"{path}: the name is not baseline_time_*.json, so it does not say what was timed. Pass --mode "
+                "torch, or another mode."
             )
-        files = {
-            folder.path_text(path): folder.read_file(path) for path in folder.find_timing_files(self.location.path)
-        }
-        committed = self._committed(files)
-        losers = split_clashes(files)[1]
-        found = []
-        modules_in = cache(self._modules_in)
-        for path, file in files.items():
-            if path not in committed:
-                host, name, mode = read_path(path)
-                root = timing_root(path)
-                short = f"{host}/{name}" if root is None else path.removeprefix(root)
-                found.append(
-                    Found(
-                        *(short, self.materials.add(file.blob), host, host, name, mode),
-                        modified_at=file.modified_at,
-                        beside=next(filter(None, map(modules_in, folder.possible_checkouts(file.location))), None),
-                        clashes_with=losers.get(path),
-                    )
-                )
-        return found, set(committed.values())
-
-    def _modules_in(self, checkout: Path) -> Modules | None:
-        levels = checkout / MODULE_FOLDER
-        return modules_on_disk(levels, self.location, self.materials) if folder.holds_modules(levels) else None
-
-    def _committed(self, files: dict[str, folder.DiskFile]) -> dict[str, str]:
-        repository, top = self.location.repository, self.location.top
-        if not repository or not top:
-            return {}
-        head, prefix = self.recent[0].commit_id, folder.prefix_of(top)
-        tracked = [path for path in repository.paths(head) if is_timing_file(path) and prefix + path in files]
-        committed = {}
-        for path, blob in zip(tracked, repository.read(head, tracked), strict=True):
-            # A checkout on Windows may differ from its commit in line endings alone.
-            if files[prefix + path].blob.with_unix_newlines().digest == blob.with_unix_newlines().digest:
-                committed[prefix + path] = path
-            elif not self.request.host and self.is_selected(host := read_path(path).host):
-                self.warnings.add(
-                    f"Committed timings of {host} have been overwritten, as KernelBench's script does until you "
-                    "edit its host name. If they are from another machine, name it with --host."
-                )
-        return committed
+        disk = read_disk(path, self.location, self.recent[0].commit_id if self.recent else None, self.materials)
+        if not self.request.host and (hosts := sorted(filter(self.is_selected, disk.overwritten_hosts))):
+            self.warnings.add(
+                f"Committed timings of {listed(hosts)} have been overwritten, as KernelBench's script does until "
+                "you edit its host name. If they are from another machine, name it with --host."
+            )
+        return disk.outside_git, disk.committed
 
     def _open_histories(self, committed: set[str] | None, has_uncommitted: bool) -> list[History]:
         repository = self.location.repository
@@ -220,14 +131,14 @@ class Survey:
     def _selected(self, found: list[Found]) -> list[Found]:
         hosts = {file.folder_host for file in found}
         for pattern in self.request.only:
-            if not any(_matches(host, pattern) for host in hosts):
+            if not any(matches_host(host, pattern) for host in hosts):
                 raise KernelIndexError(
                     f"--only {pattern} matches no host in {self.request.source}. {suggest(pattern, hosts)}"
                 )
         return [file for file in found if self.is_selected(file.folder_host)]
 
     def is_selected(self, host: str) -> bool:
-        return not self.request.only or any(_matches(host, pattern) for pattern in self.request.only)
+        return not self.request.only or any(matches_host(host, pattern) for pattern in self.request.only)
 
     def _named(self, found: list[Found]) -> list[Found]:
         # Whoever loads a checkout with files of their own in it means those, and not upstream's.
@@ -242,7 +153,3 @@ class Survey:
             file.host, file.mode = self.request.host or file.host, self.request.mode or file.mode
             file.is_flagged = True
         return found
-
-
-def _matches(host: str, pattern: str) -> bool:
-    return host == pattern or fnmatchcase(host, pattern)
