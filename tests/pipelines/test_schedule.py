@@ -6,11 +6,18 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 import psutil
+import pytest
 
 from tests.support.prefect import Api, descendants, ended_afterwards, free_port, still_running
 from tests.support.warehouse import eventually, finish
 
 EVERY_15_SECONDS = "* * * * * */15"
+
+
+@pytest.fixture(autouse=True)
+def own_history(monkeypatch):
+    """Each server keeps its database beside the test's warehouse, and so knows no other test's runs."""
+    monkeypatch.delenv("PREFECT_HOME")
 
 
 @contextmanager
@@ -63,10 +70,7 @@ def test_a_schedule_fires_survives_a_crash_and_leaves_nothing_behind(story, gith
         assert stop(process, signal.SIGTERM) == 0
 
 
-def test_backfill_and_snapshot_run_on_demand_and_ctrl_c_stops_everything(
-    story, github, warehouse, tmp_path, monkeypatch
-):
-    monkeypatch.delenv("PREFECT_HOME")
+def test_backfill_and_snapshot_run_on_demand_and_ctrl_c_stops_everything(story, github, warehouse, tmp_path):
     github.serve(story)
     with scheduled(warehouse, "0 0 29 2 *", tmp_path / "log") as (process, api):
         ids = {deployment["name"]: deployment["id"] for deployment in api.all("deployments")}

@@ -30,7 +30,7 @@ def client(warehouse, *, read_only, sql="SELECT 1"):
     """Another program with the warehouse open. It answers each line of input with the number of measurements."""
     script = (
         f"import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only={read_only}, config={OFFLINE}); "
-        "c.execute(sys.argv[2]); print('open', flush=True)\n"
+        "c.execute(sys.argv[2]).fetchall(); print('open', flush=True)\n"
         "for _ in sys.stdin: print(c.sql('SELECT count(*) FROM measurements').fetchall()[0][0], flush=True)"
     )
     command = [sys.executable, "-c", script, warehouse.path, sql]
