@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from math import ceil
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from prefect import task
 
-from kernelindex_etl.kernelbench.library import Library, Shelf
-from kernelindex_etl.kernelbench.mapping import HostJob, map_host
+from kernelindex_etl.kernelbench.evidence import HostJob
+from kernelindex_etl.kernelbench.mapping import Mapper
+from kernelindex_etl.model.batches import batched
 from kernelindex_etl.model.errors import KernelIndexError, UnavailableError
 from kernelindex_etl.model.release import VERSION
 from kernelindex_etl.model.rows import HostRows
@@ -38,9 +38,7 @@ class Sealed(Generic[Item]):
 
 
 def in_batches(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
-    remaining, size = iter(items), min(ceil(count / _TASKS), _MOST_HOSTS_PER_TASK)
-    while batch := list(islice(remaining, size)):
-        yield batch
+    return batched(items, min(ceil(count / _TASKS), _MOST_HOSTS_PER_TASK))
 
 
 def label(hosts: list[str]) -> str:
@@ -48,17 +46,16 @@ def label(hosts: list[str]) -> str:
 
 
 @task(name="map", task_run_name="map {label}", **ONCE)
-def map_hosts(work: Sealed[tuple[list[HostJob], Library | Shelf]], label: str, release: str) -> Sealed[list[HostRows]]:
+def map_hosts(work: Sealed[tuple[list[HostJob], Mapper]], label: str, release: str) -> Sealed[list[HostRows]]:
     if release != VERSION:
         raise KernelIndexError(f"A Dask worker has kernelindex-etl {VERSION}, not {release}. Install the same one.")
-    jobs, modules = work.content
-    library = Library(modules) if isinstance(modules, Shelf) else modules
-    return Sealed([map_host(job, library) for job in jobs])
+    jobs, mapper = work.content
+    return Sealed(mapper(jobs))
 
 
-def _parameters(jobs: list[HostJob], modules: Library | Shelf) -> dict[str, Any]:
+def _parameters(jobs: list[HostJob], mapper: Mapper) -> dict[str, Any]:
     hosts = [job.evidence.host.host for job in jobs]
-    return {"work": Sealed((jobs, modules)), "label": label(hosts), "release": VERSION}
+    return {"work": Sealed((jobs, mapper)), "label": label(hosts), "release": VERSION}
 
 
 def mapped(derivation: Derivation | None, runner: "DaskTaskRunner | None") -> Iterator[HostRows]:
@@ -66,16 +63,16 @@ def mapped(derivation: Derivation | None, runner: "DaskTaskRunner | None") -> It
         return
     batches = in_batches(derivation.jobs(), len(derivation.hosts))
     if runner is None:
-        library = Library(derivation.shelf)
+        mapper = Mapper(derivation.shelf)
         for jobs in batches:
-            yield from map_hosts(**_parameters(jobs, library)).content
+            yield from map_hosts(**_parameters(jobs, mapper)).content
         return
     running: deque[Any] = deque()
     # Enough to keep every worker busy, and no more: results wait in memory for the one writer.
     window = 2 * sum(runner.client.nthreads().values()) + 1  # type: ignore[no-untyped-call]
     for jobs in batches:
         shelf = derivation.shelf.only({name for job in jobs for name in job.evidence.module_sets()})
-        running.append(runner.submit(map_hosts, parameters=_parameters(jobs, shelf)))
+        running.append(runner.submit(map_hosts, parameters=_parameters(jobs, Mapper(shelf))))
         if len(running) > window:
             yield from _result(running.popleft(), runner)
     while running:

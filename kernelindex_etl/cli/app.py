@@ -66,11 +66,10 @@ def _warehouse_after_command(arguments: list[str]) -> list[str]:
     return [*arguments[words : words + 1], *arguments[:words], *arguments[words + 1 :]]
 
 
-def main() -> NoReturn:
+def run_and_exit() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(200_000)  # a load makes millions of small objects, and hardly any cycles
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
         code = run(sys.argv[1:])

@@ -37,6 +37,11 @@ class HostEvidence(NamedTuple):
         return {module_set for group in named for module_set in group if module_set}
 
 
+class HostJob(NamedTuple):
+    evidence: HostEvidence
+    blobs: dict[str, bytes]
+
+
 def gather_evidence(catalog: Catalog) -> dict[str, HostEvidence]:
     listed = {
         source: {read_path(path)[:2] for path in revision.listing()}

@@ -19,8 +19,14 @@ from kernelindex_etl.model.memo import Memo
 from kernelindex_etl.model.rows import SubjectRow
 from kernelindex_etl.model.statistics import half_interval, to_nanoseconds
 
-# A time's text in milliseconds and in nanoseconds. Three significant digits make for few distinct times.
-_TEXTS: Memo[float, tuple[str, str]] = Memo(lambda time: (rfc8785.dumps(time).decode(), str(to_nanoseconds(time))))
+
+def _texts(time: float) -> tuple[str, str]:
+    """In milliseconds and in nanoseconds. Where Python writes no exponent, it writes what RFC 8785 does."""
+    milliseconds = repr(time).removesuffix(".0") if 1e-4 <= time < 1e15 else rfc8785.dumps(time).decode()
+    return milliseconds, str(to_nanoseconds(time))
+
+
+_TEXTS = Memo(_texts)  # three significant digits make for few distinct times
 
 
 class Problem(NamedTuple):

@@ -5,10 +5,11 @@ instead of adding some, any machine can do the work, and `verify` can do it agai
 """
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
 
-from kernelindex_etl.kernelbench.evidence import HostEvidence, implies_fp32
-from kernelindex_etl.kernelbench.library import Library
+from kernelindex_etl.kernelbench.evidence import HostJob, implies_fp32
+from kernelindex_etl.kernelbench.library import Library, Shelf
 from kernelindex_etl.kernelbench.measuring import Measurements
 from kernelindex_etl.kernelbench.runs import Runs
 from kernelindex_etl.model.catalog import Version
@@ -16,12 +17,27 @@ from kernelindex_etl.model.layout import ProblemKey
 from kernelindex_etl.model.rows import FailureRow, FileRow, HostRows, RejectRow, RunRow, TimingRow, encode_rows
 
 
-class HostJob(NamedTuple):
-    evidence: HostEvidence
-    blobs: dict[str, bytes]
+class Mapper:
+    """Maps batches of hosts for one writer, and gives it each subject only once. Pickle it before its first use."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._given: set[int] = set()
+
+    @cached_property
+    def _library(self) -> Library:
+        return Library(self._shelf)
+
+    def __call__(self, jobs: Sequence[HostJob]) -> list[HostRows]:
+        results = [_map_host(job, self._library) for job in jobs]
+        for rows in results:
+            for number in self._given & rows.subjects.keys():
+                del rows.subjects[number]
+            self._given.update(rows.subjects)
+        return results
 
 
-def map_host(job: HostJob, library: Library) -> HostRows:
+def _map_host(job: HostJob, library: Library) -> HostRows:
     found = Measurements(job.evidence, job.blobs, library)
     runs = Runs(job.evidence.host, found, library)
     timings = [timing for series in found.series for timing in series.timings]

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import orjson
@@ -32,6 +33,10 @@ class ModuleFacts(NamedTuple):
     scalars: dict[str, int | float]
     code_digest: str | None  # of the syntax tree outside get_inputs(), docstrings aside
     unreadable: str | None = None
+
+
+def read_modules(sources: Iterable[tuple[str, bytes]]) -> list[tuple[str, ModuleFacts]]:
+    return [(digest, read_module(source)) for digest, source in sources]
 
 
 def read_module(source: bytes) -> ModuleFacts:

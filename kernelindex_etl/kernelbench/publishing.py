@@ -11,7 +11,7 @@ from kernelindex_etl.kernelbench.tensors import FLOATING
 from kernelindex_etl.model.catalog import Gpu, Module
 from kernelindex_etl.model.digests import digest_json, digest_plain
 from kernelindex_etl.model.limits import NAME_CHARACTERS
-from kernelindex_etl.model.manifests import KINDS, hashed_part
+from kernelindex_etl.model.manifests import API_VERSION, KINDS, hashed_part
 from kernelindex_etl.model.release import UPSTREAM, UPSTREAM_LICENSE
 from kernelindex_etl.model.rows import ManifestRow
 
@@ -29,7 +29,8 @@ _PROTOCOL_NOTES = (
 def _manifest(kind: str, name: str, title: str, spec: dict[str, Any], host: str | None = None) -> ManifestRow:
     hashed = hashed_part(kind, spec)
     metadata = {"name": slug(name), "title": title[:NAME_CHARACTERS]}
-    document = KINDS[kind].model_validate({**hashed, "metadata": metadata}).document()
+    document = {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
+    KINDS[kind].model_validate(document)
     has_floats = any(scalar["dtype"] == "fp32" for scalar in spec.get("scalars", {}).values())
     digest = digest_json(hashed) if has_floats else digest_plain(hashed)
     return ManifestRow(digest, kind, metadata["name"], host, orjson.dumps(document).decode())

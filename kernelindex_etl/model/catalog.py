@@ -178,7 +178,7 @@ class Catalog:
         modules = {module.digest for members in self.module_sets.values() for module in members.values()}
         return files | modules | {ref.license for ref in self.refs.values() if ref.license}
 
-    def module_versions(self) -> set[tuple[str, str, str | None]]:
+    def module_versions(self) -> set[tuple[str, str, str]]:
         return {(*key, module.digest) for members in self.module_sets.values() for key, module in members.items()}
 
     def tips(self) -> list[TipRow]:

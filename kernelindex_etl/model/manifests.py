@@ -30,9 +30,6 @@ class Manifest(Part):
     kind: str
     metadata: Metadata
 
-    def document(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
-
 
 class Tensor(Part):
     shape: Annotated[list[Count | Token], Field(min_length=1)]

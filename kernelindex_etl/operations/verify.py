@@ -1,7 +1,7 @@
 """Check a warehouse in full, trusting nothing but its evidence."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice
 
@@ -73,11 +73,11 @@ def _manifest_digests(reader: Reader) -> Iterator[str]:
 
 def _derived_rows(reader: Reader) -> list[str]:
     expected, catalog = audit.Expected(reader), reader.catalog()
-    with closing(expected.inserter):
-        derivation = Derivation(catalog, Materials(expected, catalog), list(gather_evidence(catalog).values()))
+    with closing(expected.inserter), ExitStack() as stack:
+        derivation = Derivation(catalog, Materials(expected, catalog), list(gather_evidence(catalog).values()), stack)
         for rows in derivation.map_here():
             expected.add_host(rows)
             derivation.note(rows)
-        expected.insert("problems", derivation.problem_rows(known=()))
+        expected.insert("problems", derivation.module_rows(known=()) + derivation.rows_without_module(known=()))
         expected.insert("tips", catalog.tips())
         return list(expected.differences())

@@ -24,6 +24,7 @@ class Inserter:
         self._queue: deque[Future[Any]] = deque()
         self._pending: dict[str, list[Any]] = defaultdict(list)
         self._sizes: Counter[str] = Counter()
+        self.total_bytes = 0
         self._scripts: list[str] = []
         self._statements: dict[str, str] = {}
 
@@ -64,7 +65,7 @@ class Inserter:
 
     def _send(self, table: str) -> None:
         self.wait(_QUEUED_BATCHES)
-        del self._sizes[table]
+        self.total_bytes += self._sizes.pop(table)
         self._queue.append(self._thread.submit(self._insert, table, self._pending.pop(table)))
 
     def _insert(self, table: str, items: list[Any]) -> None:

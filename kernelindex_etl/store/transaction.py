@@ -25,6 +25,7 @@ _LIVE = '"live warehouse.file"'  # a dot is never part of the name that DuckDB g
 # DuckDB 1.x can open this storage version. The copy is thrown away after a crash, so it needs no log.
 _COPY_OPTIONS = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE no_wal_writes"
 _MEMORY_LIMIT = "768MB"
+_SMALL_BYTES = 16 * MIB
 
 
 def beside(path: Path, suffix: str) -> Path:
@@ -35,7 +36,7 @@ class Transaction:
     """Nothing is kept unless `commit` is called."""
 
     def __init__(self, stack: ExitStack, path: Path, folder: Path, notify: Callable[[str], None]) -> None:
-        self._stack, self._path, self._notify = stack, path, notify
+        self.stack, self._path, self._notify = stack, path, notify
         self._copy = folder / path.name
         self._connection = stack.enter_context(connect(folder / "spill"))
         self.found_format = 0
@@ -50,12 +51,15 @@ class Transaction:
             f"(TYPE duckdb, {_COPY_OPTIONS}); USE {name}; BEGIN"
         )
         self._writer = Writer(self._connection, self._path)
-        self._stack.callback(self._writer.inserter.close)
+        self.stack.callback(self._writer.inserter.close)
         self._writer.migrate(self.found_format, target_format)
         return self._writer
 
     def commit(self) -> None:
         self._writer.inserter.finish()
+        if self._copy.stat().st_size + self._writer.inserter.total_bytes < _SMALL_BYTES:
+            # FSST trains on every text column. That is half the time of a small write, and saves little.
+            self._connection.execute("SET disabled_compression_methods = 'fsst'")
         name = catalog_name(self._path)
         self._connection.execute(f"COMMIT; CHECKPOINT {name}; USE memory; DETACH {name}")
         sync(self._copy)
@@ -80,7 +84,7 @@ class Transaction:
             self._inspect()
         if self.found_format:
             # Closing any descriptor of a file drops this process's locks on it, so this one stays open too.
-            original = self._stack.enter_context(path.open("rb"))
+            original = self.stack.enter_context(path.open("rb"))
             with self._copy.open("wb") as copy:
                 shutil.copyfileobj(original, copy, MIB)
             status = path.stat()

@@ -49,7 +49,7 @@ class Writer(Reader):
         return super().tuples(sql, *parameters)
 
     def migrate(self, start: int, end: int | None = None) -> None:
-        # Building the views takes as long as mapping a few hosts, so it goes on beside that.
+        # Building the views takes as long as mapping a few hosts, so it is left to the second thread.
         self.inserter.add_script(migrate(self.connection, self.path, start, end))
 
     def insert(self, table: str, rows: Sequence[Any]) -> None:

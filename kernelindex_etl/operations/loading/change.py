@@ -4,18 +4,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kernelindex_etl.kernelbench.evidence import gather_evidence
 from kernelindex_etl.model.release import VERSION
 from kernelindex_etl.model.rows import DerivationRow, HostRows, LoadRow, TipRow
+from kernelindex_etl.operations.loading.derivation import Derivation
 from kernelindex_etl.operations.loading.materials import Materials
 from kernelindex_etl.operations.observer import Observer
 from kernelindex_etl.store.transaction import Transaction, writing
 from kernelindex_etl.store.writer import Writer
-
-if TYPE_CHECKING:
-    from kernelindex_etl.operations.loading.derivation import Derivation
 
 
 def now() -> datetime:
@@ -33,7 +31,7 @@ class Change:
         self.has_changed = self._has_removed = False
         self._derivation: Derivation | None = None
 
-    def plan(self) -> "Derivation | None":
+    def plan(self) -> Derivation | None:
         """Save the catalog and clear the hosts whose evidence has changed. None if nothing needs deriving."""
         catalog, writer = self.catalog, self.writer
         catalog.drop_unused_module_sets()
@@ -61,21 +59,20 @@ class Change:
         if not outdated and catalog.module_sets.keys() <= self.before.module_sets.keys():
             return None
         writer.inserter.start()
-        # Imported late: a load that finds nothing new has no use for pydantic.
-        from kernelindex_etl.operations.loading.derivation import Derivation
-
-        self._derivation = Derivation(catalog, self.materials, outdated)
+        self._derivation = Derivation(catalog, self.materials, outdated, self.transaction.stack)
         return self._derivation
 
     def stage(self, results: Iterable[HostRows] | None = None) -> None:
         """Write the planned hosts' rows to the working copy: `results`, if they were mapped elsewhere."""
         if derivation := self._derivation:
+            self.writer.insert("problems", derivation.module_rows(self._known_problems))
+            self.writer.inserter.start()
             for done, rows in enumerate(derivation.map_here() if results is None else results, start=1):
                 self.writer.add_host(rows)
                 self.growth[rows.host] = self.growth.get(rows.host, 0) + rows.measurements
                 derivation.note(rows)
                 self._observer.progress("Mapping hosts", done, len(derivation.hosts))
-            self.writer.insert("problems", derivation.problem_rows(self._known_problems))
+            self.writer.insert("problems", derivation.rows_without_module(self._known_problems))
         self.writer.finish_hosts(has_removed=self._has_removed)
 
     def record(self, command: str, source: str | None = None, **details: Any) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from shutil import rmtree
-from typing import TYPE_CHECKING
 
 from kernelindex_etl.model.catalog import LOCAL
 from kernelindex_etl.model.rows import HostRows
 from kernelindex_etl.operations.loading.admission import Admission
 from kernelindex_etl.operations.loading.change import changing
 from kernelindex_etl.operations.loading.declaring import Declaring
+from kernelindex_etl.operations.loading.derivation import Derivation
 from kernelindex_etl.operations.loading.modules import named_modules
 from kernelindex_etl.operations.loading.request import LoadRequest, LoadSummary, RejectedError
 from kernelindex_etl.operations.loading.summary import Tally
@@ -18,9 +18,6 @@ from kernelindex_etl.operations.loading.survey import Survey
 from kernelindex_etl.operations.observer import SILENT, Observer
 from kernelindex_etl.sources.locate import Location, locate
 from kernelindex_etl.store.transaction import beside
-
-if TYPE_CHECKING:
-    from kernelindex_etl.operations.loading.derivation import Derivation
 
 
 class Load:
@@ -63,7 +60,7 @@ class Load:
         """Read a host's files and their modules, and enter them in the catalog."""
         self._admission.admit(host, self._files[host])
 
-    def plan(self) -> "Derivation | None":
+    def plan(self) -> Derivation | None:
         assert self._survey
         self._declaring.apply(self._admission.met, self._survey.is_selected)
         return self._change.plan()
