@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from kernelindex_etl.operations.loading.request import Command, LoadSummary
 
 _DEFAULTS = LoadOptions()
-_HOSTS_SHOWN = 30
+_MOST_HOSTS_LISTED = 30
+_HOSTS_SAMPLED = 8  # of more than that
 _EXAMPLE = "SELECT external_id FROM runs WHERE starts_with(external_id, ? || '/') ORDER BY 1 LIMIT 1"
 
 
@@ -156,11 +157,13 @@ def _report(summary: "LoadSummary", *, as_json: bool, origin: str | None = None,
 
 
 def _print_counts(summary: "LoadSummary", origin: str | None) -> None:
-    hosts = sorted(summary.hosts, key=lambda host: not (host.new or host.rejected))[:_HOSTS_SHOWN]
+    hosts = sorted(summary.hosts, key=lambda host: not (host.new or host.rejected))
+    if len(hosts) > _MOST_HOSTS_LISTED:
+        hosts = hosts[:_HOSTS_SAMPLED]
     rows = [(host.host, host.files, host.new, host.unchanged, host.failed, host.rejected) for host in hosts]
     terminal.show(terminal.table(("Host", "Files", "New", "Unchanged", "Failed", "Rejected"), rows, right=range(1, 6)))
     if len(summary.hosts) > len(hosts):
-        terminal.say(f"and {len(summary.hosts) - len(hosts):,} more hosts")
+        terminal.say(f"and {len(summary.hosts) - len(hosts):,} more hosts, which --json lists")
     origins = [f"{summary.source} at {summary.revision:.7}"] if summary.revision else []
     if not origins or any(host.source == "local" for host in summary.hosts):
         origins.append("files outside git")

@@ -47,7 +47,7 @@ def sql(
         terminal.say()
         terminal.show(terminal.table(("--example", "question"), views.examples().items()))
         terminal.say(
-            "\nFor a view's columns: SELECT column_name, comment FROM duckdb_columns() WHERE table_name = 'runs'"
+            "\nFor a view's columns: SELECT column_name, comment FROM duckdb_columns() WHERE table_name = 'flags'"
         )
 
 

@@ -8,6 +8,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Transaction:
         self.stack, self._path, self._notify = stack, path, notify
         self._copy = folder / path.name
         self._connection = stack.enter_context(connect(folder / "spill"))
+        self._early_sync: Future[None] | None = None
         self.found_format = 0
 
     def begin(self, target_format: int | None, may_recover: bool) -> Writer:
@@ -62,6 +64,8 @@ class Transaction:
             self._connection.execute("SET disabled_compression_methods = 'fsst'")
         name = catalog_name(self._path)
         self._connection.execute(f"COMMIT; CHECKPOINT {name}; USE memory; DETACH {name}")
+        if self._early_sync:
+            self._early_sync.result()  # the system reports a failed write only once
         sync(self._copy)
         if self._live_state() != self._before:
             raise UnavailableError(f"Another program wrote to {self._path} during this load. Run it again.")
@@ -87,6 +91,8 @@ class Transaction:
             original = self.stack.enter_context(path.open("rb"))
             with self._copy.open("wb") as copy:
                 shutil.copyfileobj(original, copy, MIB)
+            # A head start for the disk. The sync before the rename then has only the changes to write.
+            self._early_sync = self.stack.enter_context(ThreadPoolExecutor(1)).submit(sync, self._copy)
             status = path.stat()
             self._copy.chmod(status.st_mode)
             with suppress(OSError):
