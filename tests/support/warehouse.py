@@ -24,6 +24,14 @@ class Output(NamedTuple):
     err: str
 
 
+def run_here(words, code=0):
+    out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        actual = run(words)
+    assert actual == code, err.getvalue()
+    return Output(out.buffer.getvalue().decode(), err.getvalue())
+
+
 class Warehouse:
     def __init__(self, path):
         self.path = path
@@ -32,11 +40,7 @@ class Warehouse:
         return [os.fspath(a) if isinstance(a, os.PathLike) else str(a) for a in (*arguments, "--warehouse", self.path)]
 
     def run(self, *arguments, code=0):
-        out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
-        with redirect_stdout(out), redirect_stderr(err):
-            actual = run(self.words(arguments))
-        assert actual == code, err.getvalue()
-        return Output(out.buffer.getvalue().decode(), err.getvalue())
+        return run_here(self.words(arguments), code)
 
     def json(self, *arguments, code=0):
         return json.loads(self.run(*arguments, "--json", code=code).out)
