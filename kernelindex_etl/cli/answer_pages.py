@@ -21,7 +21,8 @@ def print_comparison(result: Row) -> None:
     a, b = result["host_a"], result["host_b"]
     say(f"A = {a}, B = {b} · {mode_title(result['mode'])} · {result['match']} match")
     if ratio := result["geomean_ratio"]:
-        faster = f"{a if ratio < 1 else b} is {max(ratio, 1 / ratio):.2f}x as fast"
+        factor = f"{max(ratio, 1 / ratio):.2f}"
+        faster = "Neither is faster" if factor == "1.00" else f"{a if ratio < 1 else b} is {factor}x as fast"
         say(f"{faster}, by geometric mean over {result['pairs']} problems.\n", "bold")
         rows = [
             (

@@ -93,6 +93,11 @@ def test_compare(match, pairs, ratio, excluded, eras):
     assert ("2 of 4 pairs have different" in page.err, "are stale" in page.err) == (match == "name", match != "exact")
 
 
+def test_compare_names_no_winner_of_a_draw(folder, warehouse):
+    warehouse.run("ingest", folder.time("a", content=level(1, 2)).time("b", content=level(2, 1)), "--precision", "fp32")
+    assert "Neither is faster" in warehouse.run("compare", "a", "b").out
+
+
 def test_host_pairs_agree_with_compare(eras):
     assert eras.rows("SELECT match, ratio FROM host_pairs WHERE host_a = 'early' ORDER BY problem") == [
         ("exact", 0.5),
