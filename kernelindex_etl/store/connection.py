@@ -3,7 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,17 @@ _OFFLINE: dict[str, Any] = {
 }
 
 
-def connect(spill_folder: Path) -> Connection:
+@contextmanager
+def connect(spill_folder: Path) -> Iterator[Connection]:
     """An empty session. Files are attached to it, as connecting by path may return a cached, older file."""
-    connection = duckdb.connect(":memory:", config=_OFFLINE | {"temp_directory": str(spill_folder)})
-    connection.execute("SET enable_progress_bar = false")
-    return connection
+    with duckdb.connect(":memory:", config=_OFFLINE | {"temp_directory": str(spill_folder)}) as connection:
+        try:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
 
 
 def literal(text: str | Path) -> str:

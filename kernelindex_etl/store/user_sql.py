@@ -1,7 +1,8 @@
 """Run a user's query without letting it change anything."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import duckdb
@@ -32,7 +33,7 @@ def run_query(reader: Reader, sql: str, parameters: Sequence[Any] = ()) -> Resul
         if not _check(sql, connection):
             raise KernelIndexError("The query is empty. Try `SELECT * FROM hosts`.")
         connection.execute("SET TimeZone = 'UTC'; SET lock_configuration = true")
-        connection.execute(sql, parameters)
+        _interruptibly(connection, connection.execute, sql, parameters)
     except duckdb.Error as error:
         raise _failed(error) from None
     return Result(_distinct([column[0] for column in connection.description or ()]), _rows(connection))
@@ -54,10 +55,22 @@ def _check(sql: str, connection: duckdb.DuckDBPyConnection) -> int:
 
 def _rows(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
     try:
-        while batch := connection.fetchmany(2048):
+        while batch := _interruptibly(connection, connection.fetchmany, 2048):
             yield from batch
     except duckdb.Error as error:
         raise _failed(error) from None
+
+
+def _interruptibly(connection: duckdb.DuckDBPyConnection, function: Callable[..., Any], *arguments: Any) -> Any:
+    """DuckDB misses Ctrl-C while the calling thread is deep in a query, so another thread makes the call."""
+    with ThreadPoolExecutor(1) as thread:
+        call = thread.submit(function, *arguments)
+        try:
+            return call.result()
+        finally:
+            while not call.done():
+                connection.interrupt()
+                wait([call], 0.05)
 
 
 def _failed(error: duckdb.Error) -> KernelIndexError:

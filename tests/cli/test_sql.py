@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import signal
 
+import psutil
 import pytest
 
 from kernelindex_etl.operations import views
+from tests.support.prefect import ended_afterwards
+from tests.support.warehouse import eventually, finish
 
 
 @pytest.fixture
@@ -132,3 +136,10 @@ def test_bad_queries(demo, other):
     assert "empty" in demo.refuses("sql", "")
     assert "only one" in demo.refuses("sql", "SELECT 1", "--example", "doubts", code=2)
     assert "Run `kernelindex-etl ingest`" in other.refuses("sql", "SELECT 1")
+
+
+def test_ctrl_c_stops_a_long_query(demo):
+    with ended_afterwards(demo.start("sql", "SELECT sum(hash(range) % 7) FROM range(1_000_000_000_000)")) as process:
+        eventually(lambda: psutil.Process(process.pid).cpu_times().user > 4)  # well past start-up
+        process.send_signal(signal.SIGINT)
+        assert "Interrupted" in finish(process, 130).err
