@@ -60,7 +60,7 @@ def test_links_lead_somewhere_and_commands_parse(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace("`", "").replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
     for words, _ in commands(page):
         assert app.parse_args(words, exit_on_error=False)[0].__name__ == words[0]
 
